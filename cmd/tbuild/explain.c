@@ -30,6 +30,16 @@ static const struct flag flags[] = {
 static const struct usage usage = {"tbuild explain", "[OPTION...] LOG|-",
                                    "Names the cause of a failed build, and its remedy, from a saved log.", flags, 1};
 
+/* Where tbuild cut the build short, only the record knows that, and which of the last failures were tbuild's doing. */
+static void take_from_record(json_t *report, const json_t *run)
+{
+    static const char *const fields[] = {"cause", "target", "advice", "other_failures"};
+
+    json_object_set(report, "outcome", json_object_get(run, "outcome"));
+    for (size_t i = 0; i < TB_COUNT(fields) && json_is_object(json_object_get(run, "cause")); i++)
+        json_object_set(report, fields[i], json_object_get(run, fields[i]));
+}
+
 static json_t *finish(struct tb_diagnoser *diagnoser, const json_t *run)
 {
     static const char *const kept_fields[] = {"command", "facts", "environment", "stop_reason"};
@@ -50,8 +60,8 @@ static json_t *finish(struct tb_diagnoser *diagnoser, const json_t *run)
     for (size_t i = 0; i < TB_COUNT(kept_fields); i++)
         if ((value = json_object_get(run, kept_fields[i])))
             json_object_set(report, kept_fields[i], value);
-    if (json_is_object(json_object_get(run, "stop_reason")))
-        json_object_set(report, "outcome", json_object_get(run, "outcome"));
+    if (outcome && context.verdict == TB_BUILD_UNKNOWN)
+        take_from_record(report, run);
     tb_strv_done(&vars);
     return report;
 }

@@ -41,4 +41,4 @@ tbuild = executable('tbuild',
   install: true)
 
 # What ./run builds: all that tbuild needs at run time, and no tests.
-custom_target('runnable', output: 'runnable', command: ['touch', '@OUTPUT@'], depends: [tbuild] + gate_files)
+custom_target('runnable', output: 'runnable', command: ['touch', '@OUTPUT@'], depends: [tbuild, gate])

@@ -54,8 +54,9 @@ _TIME_ like 90s, 45m or 1h30m.
 	work.
 
 *--no-gate*
-	Preload no library into the build. Jobs can then only be paused, not held
-	back or evicted.
+	Preload no library into the build. No job is then held back or evicted,
+	and *--memory* only reports that it was passed. Jobs are still paused if the
+	machine itself is about to run out of memory.
 
 *--timeout* _TIME_
 	Stop after this long. Time spent in the queue does not count.

@@ -1,59 +1,14 @@
-/* gate.h: the library that is preloaded into the build, and what it says to the supervisor (docs/memory.md). */
+/* gate.h: the library that is preloaded into the build, and what it shares with the supervisor (docs/memory.md). */
 #ifndef TBUILD_GATE_H
 #define TBUILD_GATE_H
 
 #include "tbuild/base.h"
 
+#include <limits.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
-/* Its value is a mark and then the socket's name. A job overwrites the mark, in place, with its keeper's pid, so
- * that the drivers nested in it pass freely. */
-#define TB_GATE_VARIABLE "TBUILD_GATE"
-#define TB_GATE_NO_JOB "00000000:"
-
-/* Without it, a program built with GCC's AddressSanitizer refuses to start behind any preloaded library. */
-#define TB_GATE_ASAN_OPTION "verify_asan_link_order=0"
-
-/* Each connection serves one job, one doomed build tool or one prompt. An upgrade can replace the library
- * under a running supervisor, so these numbers must not change unless the message's size does: it hangs up on that. */
-enum tb_gate_word {
-    /* From a keeper */
-    TB_GATE_REQUEST,  /* may this job run? */
-    TB_GATE_CLEARED,  /* after EVICT: nothing of the job is left, and it waits again */
-    TB_GATE_KILLED,   /* SIGKILL ended a part of the job; may it run again? */
-    TB_GATE_FINISHED, /* the job has ended, and its keeper exits */
-    /* To a keeper */
-    TB_GATE_WAIT,
-    TB_GATE_RUN,
-    TB_GATE_EVICT, /* the job's coming death is no failure */
-    /* From make or ninja, which waits for the answer */
-    TB_GATE_DOOMED,
-    TB_GATE_EXITING, /* it has said all that it will about the jobs that were ended */
-    /* From a process that is about to run sudo, and waits for the answer */
-    TB_GATE_PROMPTING,
-    /* To either */
-    TB_GATE_JOBS_ENDED,
-    TB_GATE_CARRY_ON, /* to a keeper: go on without the supervisor, or after KILLED, fail */
-};
-
-struct tb_gate_message {
-    uint32_t word;
-    bool succeeded;            /* FINISHED */
-    uint64_t peak_kib;         /* FINISHED, KILLED: of the job's largest process */
-    uint64_t jobs_after_ticks; /* DOOMED: children no younger than this were inherited through exec */
-    uint64_t key;              /* REQUEST: the same for the same job in a later build */
-    char file[256];            /* REQUEST: what to call the job */
-    char output[1000];         /* REQUEST: an absolute path, or empty */
-};
-
-/* Fills in the abstract address of this name, and returns its length. */
-socklen_t tb_gate_address(const char *name, struct sockaddr_un *ret);
-/* The pid at the other end if it is this user's, or else a negative errno. */
-pid_t tb_gate_peer(int fd);
-int tb_gate_send(int fd, const struct tb_gate_message *message);
-int tb_gate_say(int fd, enum tb_gate_word word);
-int tb_gate_receive(int fd, struct tb_gate_message *ret); /* -EPIPE once the other end has closed */
+/* Programs. tbuild does nothing to one that it does not know. */
 
 enum tb_program {
     TB_PROGRAM_OTHER,
@@ -61,20 +16,134 @@ enum tb_program {
     TB_PROGRAM_LAUNCHER, /* ccache and its kind, which may run under a compiler's name */
     TB_PROGRAM_MAKE,
     TB_PROGRAM_NINJA,
+    TB_PROGRAM_PIP,
+    TB_PROGRAM_UV,
+};
+
+enum tb_ability {
+    TB_CAN_WAIT = 1 << 0,       /* to be held at its start, and paused */
+    TB_CAN_RESTART = 1 << 1,    /* to be ended and run again */
+    TB_COMPILES = 1 << 2,       /* its work is progress, and it can be ended at any moment */
+    TB_PASSES_GATE_ON = 1 << 3, /* even if it is static, since it starts only shells, compilers or Python */
+    TB_LIMITS_TIME = 1 << 4,    /* of what it runs, which therefore must not wait */
+    TB_EDITS_IN_PLACE = 1 << 5, /* so a job that is ended in the middle may not be able to start over */
 };
 
 enum tb_program tb_program_named(const char *name);
+unsigned tb_program_abilities(const char *name);
 bool tb_is_build_tool(const char *name); /* make or ninja */
+bool tb_is_python(const char *name);
 
-/* Both point into the arguments, and either may be NULL. */
+/* Command lines */
+
+/* From the word that names the program. Behind Python, that is its script or module. */
+char *const *tb_command_program(char *const *arguments);
+bool tb_ninja_keeps_going(char *const *arguments);
+
+/* The pointers are into the arguments, and any may be NULL. */
 struct tb_driver_files {
-    const char *source, *output;
+    const char *source, *output, *depfile;
+    char implied_output[NAME_MAX + 1]; /* the a.o of `cc -c a.c`, or empty */
     bool only_preprocesses, to_stdout;
+    bool has_unknown_writes; /* it appends to a file, or runs code of the user's */
 };
 
-/* Whether a driver's command can wait, and be run twice. Probes and the stages of a pipeline cannot. One that
- * preprocesses `to_stdout` can only if the caller knows that to be a file of the job's own. */
+/* Whether a driver's command can wait. Probes and the stages of a pipeline cannot. One that preprocesses `to_stdout`
+ * can only if the caller knows that to be a file of the job's own. */
 bool tb_driver_is_job(char *const *arguments, struct tb_driver_files *ret);
-bool tb_ninja_keeps_going(char *const *arguments);
+bool tb_driver_is_input(char *const *argument, const struct tb_driver_files *files);
+/* Adds the arguments, with the words of each response file in its place. Fails on one that cannot be read twice. */
+int tb_driver_expand(char *const *arguments, struct tb_strv *expanded);
+
+/* Variables. The gate takes its own out of each process's environment before main, and adds them again to that of each
+ * program that it can enter. Nothing here allocates, so it is safe after vfork. */
+
+#define TB_GATE_VARIABLE "TBUILD_GATE"
+
+enum { TB_GATE_NAME_SIZE = 48 };
+
+/* What a process inherits through TB_GATE_VARIABLE. */
+struct tb_gate_context {
+    bool in_driver; /* nested drivers pass freely */
+    pid_t keeper;   /* of the job that it is a part of, or 0 */
+    bool timed;     /* something above it limits its time */
+    uint64_t log;   /* the inode through which output reaches the log; 0 for the process's own standard output */
+    uid_t user;     /* the supervisor's */
+    char socket[TB_GATE_NAME_SIZE];
+    char library[PATH_MAX];
+};
+
+const char *tb_gate_getenv(char *const *variables, const char *name);
+bool tb_gate_is_variable(char *assignment); /* one of those that the gate adds to */
+/* Whether the program that this path leads to can load the library, and would not show it. */
+bool tb_gate_can_enter(const char *library, const char *path, char *const *variables);
+size_t tb_gate_variables_size(const struct tb_gate_context *context, char *const *variables);
+/* Makes, in a space of that size, the variables for a new program: without any that were set by tb_unbuffer, and with
+ * the gate's if there is a context. */
+char **tb_gate_add_variables(const struct tb_gate_context *context, char *const *variables, void *space);
+/* The reverse, in place. Returns whether there was a context. */
+bool tb_gate_remove_variables(char **variables, struct tb_gate_context *ret);
+
+/* Python, pip and uv hold output back from a pipe. Adds the assignments that stop this command from doing so, unless
+ * the user has decided otherwise. */
+struct tb_unbuffering {
+    const char *assignments[3]; /* up to a NULL */
+    bool relays;                /* it copies its children's output to its own */
+};
+
+struct tb_unbuffering tb_unbuffer(char *const *arguments, char *const *variables);
+bool tb_is_unbuffering(const char *assignment);
+
+/* The protocol */
+
+/* Each connection serves one job, or one remark of a build tool. An upgrade can replace the library under a running
+ * supervisor, so these numbers must not change unless the message's size does: either end hangs up on that. */
+enum tb_gate_word {
+    /* From a keeper */
+    TB_GATE_REQUEST,  /* may this job run? */
+    TB_GATE_COMMIT,   /* its output can be held back no longer; may it stop being restartable? */
+    TB_GATE_CLEARED,  /* after EVICT: nothing of the job is left, and it waits again */
+    TB_GATE_KILLED,   /* SIGKILL ended a part of the job; may it run again? */
+    TB_GATE_FINISHED, /* the job has ended, and its keeper exits */
+    /* To a keeper */
+    TB_GATE_WAIT,
+    TB_GATE_RUN,
+    TB_GATE_COMMITTED,
+    TB_GATE_EVICT, /* the job's coming death is no failure */
+    /* From make or ninja, which waits for the answer to all but the first */
+    TB_GATE_WATCHING, /* it will say when it is doomed */
+    TB_GATE_DOOMED,
+    TB_GATE_LEFT_FOLDER, /* it could not remove this output of a job that was ended */
+    TB_GATE_EXITING,     /* it has said all that it will about the jobs that were ended */
+    /* To them */
+    TB_GATE_JOBS_ENDED,
+    TB_GATE_JOBS_END_LATER, /* it will get SIGTERM then */
+    /* From a process that is about to run sudo, and waits for the answer */
+    TB_GATE_PROMPTING,
+    /* To any */
+    TB_GATE_CARRY_ON, /* to a keeper: go on without the supervisor, or after KILLED, fail */
+};
+
+struct tb_gate_message {
+    uint32_t word;
+    uint32_t abilities;        /* REQUEST: enum tb_ability */
+    bool succeeded;            /* FINISHED */
+    uint64_t peak_kib;         /* FINISHED, KILLED: of the job's largest process */
+    uint64_t jobs_after_ticks; /* DOOMED: children no younger than this were inherited through exec */
+    uint64_t key;              /* REQUEST: the same for the same job in a later build */
+    char file[256];            /* REQUEST: what to call the job */
+    char output[1000];         /* REQUEST, LEFT_FOLDER: an absolute path, or empty */
+};
+
+/* The supervisor listens at both. A sandbox tends to hide one or the other: the network's names, or /tmp. */
+enum tb_gate_route { TB_GATE_ABSTRACT, TB_GATE_IN_TMP, TB_GATE_ROUTES };
+
+/* Fills in the address of this name, and returns its length. */
+socklen_t tb_gate_address(const char *name, enum tb_gate_route route, struct sockaddr_un *ret);
+int tb_gate_peer(int fd, struct ucred *ret);
+uid_t tb_gate_own_user(void); /* the kernel's answer, also under fakeroot */
+int tb_gate_send(int fd, const struct tb_gate_message *message);
+int tb_gate_say(int fd, enum tb_gate_word word);
+int tb_gate_receive(int fd, struct tb_gate_message *ret); /* -EPIPE once the other end has closed */
 
 #endif

@@ -10,11 +10,14 @@ enum tb_job_state { TB_JOB_WAITING, TB_JOB_RUNNING, TB_JOB_PAUSED, TB_JOB_LEAVIN
 /* The caller owns it, and keeps it in place from tb_governor_add to tb_governor_remove. */
 struct tb_job {
     /* Set by the caller before it is added */
-    bool gated;              /* or else it is running already, and can only be paused */
+    bool gated;              /* or else it is running already, and is paused only to save the machine */
+    bool restartable;        /* it may be evicted. The caller can take that back at any time */
+    bool known;              /* a compiler or linker: nothing else counts as progress */
     uint64_t remembered_kib; /* its peak in an earlier build, or 0 */
     uint64_t remembered_ms;  /* and its duration then */
     /* Set by the caller before each tb_governor_observe */
     uint64_t rss_kib, cpu_ticks;
+    bool runnable; /* it has the processor or a disk, or waits for one */
 
     /* The governor's, for the caller to read */
     enum tb_job_state state;
@@ -26,9 +29,12 @@ struct tb_job {
     /* The governor's alone */
     struct tb_job *next;
     uint64_t last_rss_kib, last_cpu_ticks;
-    uint64_t peaked_ms; /* of its work, when it last grew */
-    unsigned overtaken;
-    bool growing, announced, unblocking;
+    uint64_t peaked_ms;   /* of its work, when it last grew */
+    uint64_t highest_kib; /* in this attempt */
+    uint64_t paused_ms;
+    unsigned overtaken, releases;
+    bool growing, announced;
+    bool released; /* it runs although it does not fit, since others may be waiting for it */
     uint64_t wait_for_capacity_kib, wait_until_ms;
 };
 
@@ -74,6 +80,8 @@ void tb_governor_observe(struct tb_governor *governor, const struct tb_memory *m
                          uint64_t now_ms);
 /* Gives orders. Returns the milliseconds until it needs the next observation. */
 uint64_t tb_governor_decide(struct tb_governor *governor, uint64_t now_ms);
+/* Lets one job run that is held back, since the others may be waiting for it. */
+void tb_governor_release(struct tb_governor *governor, uint64_t now_ms);
 struct tb_governor_state tb_governor_state(const struct tb_governor *governor);
 
 #endif

@@ -25,6 +25,7 @@ struct tb_record;
 int tb_record_create(const char *name /* or NULL */, char *const *command, const char *directory,
                      struct tb_record **ret);
 const char *tb_record_id(const struct tb_record *record);
+const char *tb_record_folder(const struct tb_record *record);
 const char *tb_record_log_path(const struct tb_record *record);
 int tb_record_log_fd(const struct tb_record *record); /* for reading and writing */
 /* Sets the report's id, name, command, directory, started and log. */
@@ -33,6 +34,8 @@ void tb_record_describe(const struct tb_record *record, json_t *report);
 void tb_record_update(struct tb_record *record, const json_t *live);
 /* Replaces the report so far, which is too large to write as often. Never syncs. */
 void tb_record_draft(struct tb_record *record, const json_t *draft);
+/* Writes the record again, log and all, if something has removed it. Returns 1 if so, and 0 if it is in place. */
+int tb_record_restore(struct tb_record *record);
 int tb_record_finish(struct tb_record *record, const json_t *report);
 const char *tb_record_report_path(const struct tb_record *record);
 void tb_record_free(struct tb_record *record);
@@ -87,6 +90,7 @@ struct tb_unfinished;
 /* Removes what an interrupted run left half written in this tree, and adds those paths to `removed`. */
 struct tb_unfinished *tb_unfinished_open(const char *state_folder, const char *tree, struct tb_strv *removed);
 int tb_unfinished_add(struct tb_unfinished *unfinished, const char *output); /* returns a ticket */
+void tb_unfinished_touch(struct tb_unfinished *unfinished);                  /* says that the run still lives */
 void tb_unfinished_drop(struct tb_unfinished *unfinished, int ticket);
 void tb_unfinished_free(struct tb_unfinished *unfinished);
 

@@ -15,7 +15,8 @@ const char *tb_service_state_directory(void);
 /* Whether a NAME=value is one that the manager means for a service's main process alone. */
 bool tb_is_manager_variable(const char *assignment);
 void tb_unset_manager_variables(void);
-/* Unsets those variables, so that the build does not inherit them. NULL unless this is a service. */
+/* NULL unless there is a socket that may be waiting to hear from this process, also behind a wrapper. In a service it
+ * unsets those variables, so that the build does not inherit them. */
 struct tb_notifier *tb_notifier_new(void);
 /* These accept NULL. Only the first and last can wait, briefly, for a manager that is busy. */
 void tb_notify_ready(struct tb_notifier *notifier, const char *status);

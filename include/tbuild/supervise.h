@@ -19,9 +19,15 @@ void tb_console_output(struct tb_console *console, const char *bytes, size_t len
 void tb_console_say(struct tb_console *console, const char *lines);
 /* Keeps a line below all that scrolls on a terminal. NULL takes it away, if possible before the call returns. */
 void tb_console_pin(struct tb_console *console, const char *line);
+int tb_console_log_fd(const struct tb_console *console);
 int tb_console_log_error(const struct tb_console *console); /* why the log ends early, as a negative errno; or 0 */
-/* Waits for as long as the readers keep reading. */
+/* Waits for as long as the readers keep reading. One that has stalled gets the rest from a process left behind. */
 void tb_console_close(struct tb_console *console);
+
+/* Signal dispositions, the signal mask and the limit on descriptors, as tbuild found them. */
+
+void tb_inherited_save(void);    /* it then unblocks all signals, and raises that limit */
+void tb_inherited_restore(void); /* in a child, before exec */
 
 /* The supervisor */
 
@@ -47,6 +53,7 @@ struct tb_supervision {
     bool use_gate;
     bool may_restart; /* whether ending the build is a remedy for too many jobs that the gate cannot reach */
     const char *state_folder, *tree;
+    const char *aside_folder; /* for targets that ended jobs leave half made; may be NULL */
     const struct tb_rules *rules;
     struct tb_console *console;
     void (*on_event)(void *data, enum tb_event_level level, const char *text);
@@ -62,6 +69,8 @@ int tb_supervisor_new(const struct tb_supervision *settings, struct tb_superviso
  * limit, the log and the figures run on from one call to the next. */
 json_t *tb_supervisor_run(struct tb_supervisor *supervisor, char *const *command, const struct tb_strv *vars,
                           const json_t *facts);
+/* Whether a signal has asked for the run to end, also one that came too late to change an attempt's outcome. */
+bool tb_supervisor_is_cancelled(struct tb_supervisor *supervisor);
 /* Sets a report's `memory`, `heaviest`, `slowest`, `timeline` and `notes`. */
 void tb_supervisor_describe(const struct tb_supervisor *supervisor, json_t *report);
 void tb_supervisor_free(struct tb_supervisor *supervisor);

@@ -1,5 +1,6 @@
 #include "tbuild/base.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -133,6 +134,23 @@ int tb_make_folders(const char *path, mode_t mode)
     }
     free(partial);
     return status;
+}
+
+void tb_close_all_but(const int *kept, size_t count)
+{
+    DIR *fds = opendir("/proc/self/fd");
+
+    for (struct dirent *entry; fds && (entry = readdir(fds));) {
+        int fd = strtol(entry->d_name, NULL, 10);
+        bool keep = fd == dirfd(fds) || !tb_is_number(entry->d_name);
+
+        for (size_t i = 0; i < count; i++)
+            keep |= fd == kept[i];
+        if (!keep)
+            close(fd);
+    }
+    if (fds)
+        closedir(fds);
 }
 
 static bool is_program(const char *path)

@@ -22,6 +22,19 @@ static char *demangle(const char *symbol)
     return read && !tb_equal(tb_trim(name), symbol) ? tb_strdup(name) : NULL;
 }
 
+/* A linker first says where the reference is: "a.cc:(.text._Z6caller[_Z6caller]+0xa):", or "a.o:function _Z6caller:".
+ */
+static bool is_in_a_location(const char *text, const char *symbol)
+{
+    static const char function[] = ":function ";
+    const char *bracket = symbol;
+
+    while (bracket > text && !strchr("() ", *bracket))
+        bracket--;
+    return tb_after(bracket, "(.") ||
+           (symbol - text >= (ptrdiff_t)strlen(function) && tb_after(symbol - strlen(function), function));
+}
+
 void tb_diagnosis_demangle(json_t *report)
 {
     json_t *cause = json_object_get(report, "cause"), *symbols = json_object();
@@ -29,12 +42,12 @@ void tb_diagnosis_demangle(json_t *report)
 
     for (int tried = 0; at && tried < SYMBOLS_MAX && (at = strstr(at, "_Z"));) {
         char *symbol = tb_strndup(at, strspn(at, symbol_characters));
-        bool starts_word = at == text || !strchr(symbol_characters, at[-1]);
-        char *name = starts_word ? demangle(symbol) : NULL;
+        bool wanted = (at == text || !strchr(symbol_characters, at[-1])) && !is_in_a_location(text, at);
+        char *name = wanted ? demangle(symbol) : NULL;
 
         if (name)
             json_object_set_new(symbols, symbol, tb_json_text(name));
-        tried += starts_word;
+        tried += wanted;
         at += strlen(symbol);
         free(symbol);
         free(name);

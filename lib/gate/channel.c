@@ -2,25 +2,27 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-socklen_t tb_gate_address(const char *name, struct sockaddr_un *ret)
+socklen_t tb_gate_address(const char *name, enum tb_gate_route route, struct sockaddr_un *ret)
 {
-    size_t length = TB_MIN(strlen(name), sizeof ret->sun_path - 1);
-
     *ret = (struct sockaddr_un){.sun_family = AF_UNIX};
-    memcpy(ret->sun_path + 1, name, length);
-    return offsetof(struct sockaddr_un, sun_path) + 1 + length;
+    char *start = route == TB_GATE_ABSTRACT ? ret->sun_path + 1 : stpcpy(ret->sun_path, "/tmp/.");
+
+    return stpcpy(start, name) - (char *)ret;
 }
 
-pid_t tb_gate_peer(int fd)
+int tb_gate_peer(int fd, struct ucred *ret)
 {
-    struct ucred peer;
-    socklen_t size = sizeof peer;
+    socklen_t size = sizeof *ret;
 
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
-        return -errno;
-    return peer.uid == geteuid() ? peer.pid : -EACCES;
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, ret, &size) < 0 ? -errno : 0;
+}
+
+uid_t tb_gate_own_user(void)
+{
+    return syscall(SYS_geteuid);
 }
 
 int tb_gate_send(int fd, const struct tb_gate_message *message)
@@ -36,7 +38,7 @@ int tb_gate_say(int fd, enum tb_gate_word word)
 int tb_gate_receive(int fd, struct tb_gate_message *ret)
 {
     struct tb_gate_message message;
-    ssize_t length = TEMP_FAILURE_RETRY(recv(fd, &message, sizeof message, 0));
+    ssize_t length = TEMP_FAILURE_RETRY(recv(fd, &message, sizeof message, MSG_TRUNC));
 
     if (length != sizeof message)
         return length < 0 && errno == EAGAIN ? -EAGAIN : -EPIPE;

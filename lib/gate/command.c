@@ -1,86 +1,47 @@
 /* What a command line means. Pure. */
 #include "tbuild/gate.h"
 
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 
-static const char drivers[] = "cc c++ gcc g++ clang clang++ nvcc hipcc icx icpx gfortran flang "
-                              "ld ld.bfd ld.gold ld.lld ld.mold lld gold mold";
-static const char short_targets[] = "avr cuda llvm msp430 musl";
-static const char name_endings[] = "posix win32 real orig";
-
-static const struct {
-    const char *names;
-    enum tb_program program;
-} others[] = {
-    {"make gmake", TB_PROGRAM_MAKE},
-    {"ninja ninja-build", TB_PROGRAM_NINJA},
-    {"ccache sccache distcc icecc buildcache", TB_PROGRAM_LAUNCHER},
-};
-
-static const char sources[] = ".c .cc .cp .cpp .cxx .c++ .C .cu .hip .i .ii .s .S .m .mm .h .hh .hpp .hxx "
-                              ".f .F .f90 .F90";
+static const char sources[] = ".c .cc .cp .cpp .cxx .c++ .C .cu .hip .i .ii .s .S .m .mm .f .F .f90 .F90";
+static const char headers[] = ".h .hh .hpp .hxx";
 static const char options_with_a_value[] = "-D -I -L -MF -MQ -MT -T -U -Xclang -Xcompiler -Xlinker -ccbin -gencode "
                                            "-idirafter -imacros -include -iquote -isysroot -isystem -plugin -soname "
                                            "-target -x -z";
 static const char probes[] = "--version --help -dumpversion -dumpfullversion -dumpmachine -dumpspecs -### --dryrun";
-static const char *const streams[] = {"/dev/std", "/dev/fd/", "/dev/tty", "/proc/self/fd/"};
+static const char other_outputs[] = "-E -M -MM -S -fsyntax-only --analyze -emit-llvm -odir --output-directory";
+static const char *const unknown_writes[] = {
+    "-time=",   "--time",        "-fopt-info",      "-fproc-stat-report=", "-wrapper",
+    "-fplugin", "-fpass-plugin", "-fmodule-mapper", "--incremental",       "-Wl,--incremental",
+};
 
-/* Cuts "-12", "-14.0", "-posix" and the like from the end. */
-static void cut_endings(char *name)
-{
-    for (char *at = strchr(name, '\0'); at > name; at--) {
-        if (*at != '-' && *at != '.')
-            continue;
-        if (at[1 + strspn(at + 1, "0123456789")] != '\0' && !tb_is_one_of(at + 1, name_endings))
-            return;
-        *at = '\0';
-    }
-}
-
-/* "aarch64-linux-gnu-g++-12" is one; "test-cc", somebody's own program, is not. */
-static bool is_driver(const char *name)
-{
-    char copy[128];
-
-    if (strlen(name) >= sizeof copy)
-        return false;
-    memcpy(copy, name, strlen(name) + 1);
-    cut_endings(copy);
-
-    char *dash = strrchr(copy, '-');
-    if (!dash)
-        return tb_is_one_of(copy, drivers);
-    *dash = '\0';
-    return tb_is_one_of(dash + 1, drivers) && (strchr(copy, '-') || tb_is_one_of(copy, short_targets));
-}
-
-enum tb_program tb_program_named(const char *name)
-{
-    for (size_t i = 0; i < TB_COUNT(others); i++)
-        if (tb_is_one_of(name, others[i].names))
-            return others[i].program;
-    return is_driver(name) ? TB_PROGRAM_DRIVER : TB_PROGRAM_OTHER;
-}
-
-bool tb_is_build_tool(const char *name)
-{
-    enum tb_program program = tb_program_named(name);
-
-    return program == TB_PROGRAM_MAKE || program == TB_PROGRAM_NINJA;
-}
-
+/* The path stands alone, or is joined to an option: "-o/dev/stdout" and "-Wl,-T,/dev/fd/5", but not "~/dev/tty". */
 static bool names_a_stream(const char *argument)
 {
-    for (size_t i = 0; i < TB_COUNT(streams); i++)
-        if (strstr(argument, streams[i]))
-            return true;
+    const char *joint = strpbrk(argument, ",=@"), *path = strchr(argument, '/');
+
+    while (joint && joint[1] != '/')
+        joint = strpbrk(joint + 1, ",=@");
+    if (joint || (*argument != '-' && path != argument))
+        path = joint ? joint + 1 : NULL;
+    if (path && (tb_is_one_of(path, "/dev/stdin /dev/stdout /dev/stderr /dev/tty") || tb_after(path, "/dev/fd/") ||
+                 tb_after(path, "/proc/self/fd/")))
+        return true;
     return tb_is_one_of(argument, "- -o- -MF- --output=-");
 }
 
 static bool is_probe(const char *argument)
 {
     return tb_is_one_of(argument, probes) || tb_after(argument, "-print-") || tb_after(argument, "--print-");
+}
+
+static bool writes_the_unknown(const char *argument)
+{
+    for (size_t i = 0; i < TB_COUNT(unknown_writes); i++)
+        if (tb_after(argument, unknown_writes[i]))
+            return true;
+    return tb_equal(argument, "-load");
 }
 
 static const char *output_named_at(char *const *at)
@@ -101,23 +62,39 @@ static bool has_option(char *const *arguments, const char *options)
     return *arguments != NULL;
 }
 
-/* Returns false where there is no input, or where the output replaces one, as in `ld -r a.o b.o -o a.o`. */
-static bool find_inputs(char *const *arguments, struct tb_driver_files *files)
+static bool has_ending(const char *path, const char *endings)
 {
-    bool found = false;
+    const char *ending = strrchr(path, '.');
+
+    return ending && tb_is_one_of(ending, endings);
+}
+
+bool tb_driver_is_input(char *const *argument, const struct tb_driver_files *files)
+{
+    return **argument != '-' && *argument != files->output && !tb_is_one_of(argument[-1], options_with_a_value);
+}
+
+static size_t find_inputs(char *const *arguments, struct tb_driver_files *files)
+{
+    size_t count = 0;
 
     for (char *const *at = arguments + 1; *at; at++) {
-        const char *ending = strrchr(*at, '.');
-
-        if (**at == '-' || *at == files->output || tb_is_one_of(at[-1], options_with_a_value))
+        if (!tb_driver_is_input(at, files))
             continue;
-        if (tb_equal(*at, files->output))
-            return false;
-        if (!files->source && ending && tb_is_one_of(ending, sources))
+        if (!files->source && (has_ending(*at, sources) || has_ending(*at, headers)))
             files->source = *at;
-        found = true;
+        count++;
     }
-    return found;
+    return count;
+}
+
+static void imply_output(char *const *arguments, struct tb_driver_files *files)
+{
+    if (files->output || !files->source || !has_ending(files->source, sources) || !has_option(arguments, "-c") ||
+        has_option(arguments, other_outputs))
+        return;
+    const char *name = tb_basename(files->source);
+    snprintf(files->implied_output, sizeof files->implied_output, "%.*s.o", (int)(strrchr(name, '.') - name), name);
 }
 
 bool tb_driver_is_job(char *const *arguments, struct tb_driver_files *ret)
@@ -131,14 +108,30 @@ bool tb_driver_is_job(char *const *arguments, struct tb_driver_files *ret)
             return false;
         if (output)
             files.output = output;
+        if (tb_equal(*at, "-MF"))
+            files.depfile = at[1];
+        files.has_unknown_writes |= writes_the_unknown(*at);
     }
     bool lists_headers = has_option(arguments, "-M -MM");
     files.only_preprocesses = lists_headers || has_option(arguments, "-E");
-    files.to_stdout = files.only_preprocesses && !files.output && !(lists_headers && has_option(arguments, "-MF"));
-    if (!find_inputs(arguments, &files))
+    files.to_stdout = files.only_preprocesses && !files.output && !(lists_headers && files.depfile);
+    if (find_inputs(arguments, &files) == 0)
         return false;
+    imply_output(arguments, &files);
     *ret = files;
     return true;
+}
+
+char *const *tb_command_program(char *const *arguments)
+{
+    char *const *at = arguments + 1;
+
+    if (!tb_is_python(tb_basename(arguments[0])))
+        return arguments;
+    while (*at && **at == '-' && !tb_is_one_of(*at, "- -c -m"))
+        at += tb_is_one_of(*at, "-W -X") && at[1] ? 2 : 1;
+    at += tb_equal(*at, "-m");
+    return *at && **at != '-' ? at : arguments;
 }
 
 bool tb_ninja_keeps_going(char *const *arguments)
@@ -153,7 +146,7 @@ bool tb_ninja_keeps_going(char *const *arguments)
             continue;
         const char *value = option[1] ? option + 1 : *++at;
         if (*option == 'k')
-            keeps_going = strtol(value, NULL, 10) != 1;
+            keeps_going = !tb_equal(value, "1");
     }
     return keeps_going;
 }

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_RERUNS = 2 };
+enum { MOST_RERUNS = 2, TICK_MS = 10 };
 
 struct tb_governor *tb_governor_new(uint64_t limit_kib, void (*obey)(void *, struct tb_job *, enum tb_order),
                                     void *data)
@@ -58,10 +58,14 @@ void books_pass_time(struct tb_governor *governor, uint64_t now_ms)
 {
     uint64_t span_ms = tb_less(now_ms, governor->now_ms);
 
-    for (struct tb_job *job = governor->admitted; job; job = job->next)
+    for (struct tb_job *job = governor->admitted; job; job = job->next) {
         job->worked_ms += job->state == TB_JOB_RUNNING ? span_ms : 0;
+        job->paused_ms += job->state == TB_JOB_PAUSED ? span_ms : 0;
+    }
     if (tb_governor_state(governor).held > 0)
         governor->totals.held_ms += span_ms;
+    else
+        tb_stall_reset(&governor->stall, now_ms);
     governor->now_ms = now_ms;
 }
 
@@ -86,7 +90,8 @@ void tb_governor_remove(struct tb_governor *governor, struct tb_job *job, uint64
         job->peak_kib = TB_MAX(job->peak_kib, peak_kib);
         tb_forecast_learn(&governor->forecast, job->peak_kib);
     }
-    governor->progress_ms = now_ms;
+    if (job->known)
+        tb_stall_reset(&governor->stall, now_ms);
 }
 
 void tb_governor_cleared(struct tb_governor *governor, struct tb_job *job, uint64_t now_ms)
@@ -97,8 +102,8 @@ void tb_governor_cleared(struct tb_governor *governor, struct tb_job *job, uint6
     take_out(governor, job);
     governor->totals.lost_ms += job->worked_ms;
     job->state = TB_JOB_WAITING;
-    job->rss_kib = job->last_rss_kib = job->worked_ms = job->peaked_ms = 0;
-    job->growing = job->unblocking = false;
+    job->rss_kib = job->last_rss_kib = job->highest_kib = job->last_cpu_ticks = job->worked_ms = job->peaked_ms = 0;
+    job->growing = job->released = false;
     while (*place && (*place)->evictions + (*place)->reruns > job->evictions + job->reruns)
         place = &(*place)->next;
     job->next = *place;
@@ -115,13 +120,25 @@ bool tb_governor_killed(struct tb_governor *governor, struct tb_job *job, uint64
     return true;
 }
 
+static void observe_progress(struct tb_governor *governor, const struct tb_job *job)
+{
+    uint64_t used_ms = tb_less(job->cpu_ticks, job->last_cpu_ticks) * TICK_MS;
+
+    if (job->rss_kib > job->highest_kib)
+        tb_stall_reset(&governor->stall, governor->now_ms);
+    else
+        tb_stall_add_work(&governor->stall, job->runnable ? governor->now_ms - governor->observed_ms : used_ms,
+                          governor->now_ms);
+}
+
 static uint64_t observe_jobs(struct tb_governor *governor)
 {
     uint64_t jobs_kib = 0;
 
     for (struct tb_job *job = governor->admitted; job; job = job->next) {
-        if (job->rss_kib != job->last_rss_kib || job->cpu_ticks != job->last_cpu_ticks)
-            governor->progress_ms = governor->now_ms;
+        if (job->known)
+            observe_progress(governor, job);
+        job->highest_kib = TB_MAX(job->highest_kib, job->rss_kib);
         job->growing = job->rss_kib > job->last_rss_kib;
         if (job->growing)
             job->peaked_ms = job->worked_ms;
@@ -150,4 +167,5 @@ void tb_governor_observe(struct tb_governor *governor, const struct tb_memory *m
     governor->totals.budget_kib = TB_MIN(capacity_kib + tools_kib, governor->limit_kib);
     governor->totals.capacity_kib = tb_less(governor->totals.budget_kib, tools_kib);
     governor->observed = true;
+    governor->observed_ms = now_ms;
 }

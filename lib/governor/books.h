@@ -4,6 +4,7 @@
 
 #include "forecast.h"
 #include "headroom.h"
+#include "stall.h"
 
 #define UNLIMITED_KIB ((uint64_t)1 << 40)
 
@@ -17,7 +18,8 @@ struct tb_governor {
     struct tb_forecast forecast;
     struct tb_governor_state totals;
     uint64_t best_machine_capacity_kib, machine_capacity_kib;
-    uint64_t now_ms, progress_ms;
+    struct tb_stall stall;
+    uint64_t now_ms, observed_ms;
     bool observed; /* since the last decision */
 };
 

@@ -1,1 +1,1 @@
-lib_sources += files('books.c', 'forecast.c', 'headroom.c', 'policy.c')
+lib_sources += files('books.c', 'forecast.c', 'headroom.c', 'policy.c', 'stall.c')

@@ -8,7 +8,9 @@ enum {
     MOST_OVERTAKEN = 8,        /* smaller jobs may pass a waiting one so often */
     EVICTIONS_TO_PROTECT = 2,  /* after so many, others are evicted first */
     MOST_EVICTIONS = 3,        /* after so many, it waits to be the senior */
-    DEADLOCK_MS = 10000,       /* without progress: the running jobs may be waiting for a held one */
+    MOST_CANDIDATES = 64,      /* only so many are looked at */
+    RELEASES_TO_PROTECT = 2,   /* twice, nothing moved without it: the build needs it, whatever the limit */
+    UNKNOWN_PAUSE_MS = 30000,  /* in all, for a program that somebody may be timing */
     CROWDED_OUT_MS = 60000,    /* a lone job waits so long for other programs to give memory back */
     MOST_CROWDED_OUT = 10,     /* and so many times */
     GROWTH_KIB_PER_MS = 400,   /* three times the most that was seen of one of PyTorch's compile jobs */
@@ -18,6 +20,11 @@ enum {
     LONGEST_INTERVAL_MS = 1000,
 };
 
+static void tell(const struct tb_governor *governor, struct tb_job *job, enum tb_order what)
+{
+    governor->obey(governor->data, job, what);
+}
+
 static void order(struct tb_governor *governor, struct tb_job *job, enum tb_order what, enum tb_job_state state)
 {
     job->state = state;
@@ -25,8 +32,8 @@ static void order(struct tb_governor *governor, struct tb_job *job, enum tb_orde
     governor->totals.evictions += what == TB_ORDER_EVICT;
     job->evictions += what == TB_ORDER_EVICT;
     if (state == TB_JOB_RUNNING)
-        governor->progress_ms = governor->now_ms;
-    governor->obey(governor->data, job, what);
+        tb_stall_reset(&governor->stall, governor->now_ms);
+    tell(governor, job, what);
 }
 
 static void update_claim(const struct tb_governor *governor, struct tb_job *job)
@@ -48,7 +55,7 @@ static bool loses_less(const struct tb_job *job, const struct tb_job *other)
     return job->worked_ms <= other->worked_ms;
 }
 
-/* The most senior job of its kind is never paused or evicted for another: that is why every job ends. */
+/* The most senior job of its kind is never paused or evicted for another, so one always runs. */
 static bool is_senior(const struct tb_governor *governor, const struct tb_job *job)
 {
     for (const struct tb_job *other = governor->admitted; other && other != job; other = other->next)
@@ -57,16 +64,20 @@ static bool is_senior(const struct tb_governor *governor, const struct tb_job *j
     return true;
 }
 
+static bool may_evict(const struct tb_governor *governor, const struct tb_job *job)
+{
+    if (job->releases >= RELEASES_TO_PROTECT && !governor->headroom.exhausted)
+        return false;
+    return job->restartable && job->state != TB_JOB_LEAVING && job->rss_kib > 0 && !is_senior(governor, job);
+}
+
 static struct tb_job *choose_victim(const struct tb_governor *governor)
 {
     struct tb_job *victim = NULL;
 
-    for (struct tb_job *job = governor->admitted; job; job = job->next) {
-        if (!job->gated || job->state == TB_JOB_LEAVING || job->rss_kib == 0 || is_senior(governor, job))
-            continue;
-        if (!victim || loses_less(job, victim))
+    for (struct tb_job *job = governor->admitted; job; job = job->next)
+        if (may_evict(governor, job) && (!victim || loses_less(job, victim)))
             victim = job;
-    }
     return victim;
 }
 
@@ -100,35 +111,52 @@ static void face_exhaustion(struct tb_governor *governor)
 
     bool crowded_out = governor->machine_capacity_kib < governor->best_machine_capacity_kib * 2 / 3;
     if (biggest->rss_kib < tb_governor_state(governor).jobs_kib * 9 / 10) {
-        governor->obey(governor->data, biggest, TB_ORDER_TOO_MANY);
-    } else if (crowded_out && biggest->gated && biggest->evictions < MOST_CROWDED_OUT) {
+        tell(governor, biggest, TB_ORDER_TOO_MANY);
+    } else if (crowded_out && biggest->restartable && biggest->evictions < MOST_CROWDED_OUT) {
         biggest->wait_for_capacity_kib = governor->best_machine_capacity_kib * 3 / 4;
         biggest->wait_until_ms = governor->now_ms + CROWDED_OUT_MS;
         order(governor, biggest, TB_ORDER_EVICT, TB_JOB_LEAVING);
-    } else if (!crowded_out || biggest->gated) {
-        governor->obey(governor->data, biggest, TB_ORDER_TOO_BIG);
+    } else if (!crowded_out || biggest->restartable) {
+        tell(governor, biggest, TB_ORDER_TOO_BIG);
     }
+}
+
+/* --memory binds only gated jobs. The parent of any other may see a pause, or be timing it. */
+static uint64_t capacity_for(const struct tb_governor *governor, const struct tb_job *job)
+{
+    return job->gated ? governor->totals.capacity_kib : governor->machine_capacity_kib;
 }
 
 /* What its seniors leave of the capacity. */
 static uint64_t share_of(const struct tb_governor *governor, const struct tb_job *job)
 {
-    return tb_less(governor->totals.capacity_kib, tb_forecast_seniors(governor->admitted, job));
+    return tb_less(capacity_for(governor, job), tb_forecast_seniors(governor->admitted, job));
+}
+
+/* A forecast is reason enough only for a compiler. For anything else, memory must be nearly gone. */
+static bool may_pause(const struct tb_governor *governor, const struct tb_job *job)
+{
+    if (job->released || is_senior(governor, job))
+        return false;
+    return job->known || (job->paused_ms < UNKNOWN_PAUSE_MS &&
+                          governor->headroom.spare_kib < (int64_t)capacity_for(governor, job) / 4);
 }
 
 static void pause_and_resume(struct tb_governor *governor)
 {
-    struct tb_governor_state state = tb_governor_state(governor);
-    uint64_t worth_resuming_kib = state.capacity_kib / 32;
+    uint64_t claimed_kib = tb_governor_state(governor).claimed_kib;
 
     for (struct tb_job *job = governor->admitted; job; job = job->next) {
-        bool unbound = state.claimed_kib <= state.capacity_kib || job->unblocking || is_senior(governor, job);
-        uint64_t share_kib = unbound ? UNLIMITED_KIB : share_of(governor, job);
+        if (job->state != TB_JOB_PAUSED && !job->growing)
+            continue;
+        bool bound = claimed_kib > capacity_for(governor, job) && may_pause(governor, job);
+        uint64_t share_kib = bound ? share_of(governor, job) : UNLIMITED_KIB;
+        uint64_t worth_resuming_kib = capacity_for(governor, job) / 32;
         bool fits = job->claim_kib <= share_kib;
 
         if (job->state == TB_JOB_PAUSED && (fits || job->rss_kib + worth_resuming_kib < share_kib))
             order(governor, job, TB_ORDER_RESUME, TB_JOB_RUNNING);
-        else if (job->state == TB_JOB_RUNNING && !fits && job->growing && job->rss_kib >= share_kib)
+        else if (job->state == TB_JOB_RUNNING && !fits && job->rss_kib >= share_kib)
             order(governor, job, TB_ORDER_PAUSE, TB_JOB_PAUSED);
     }
 }
@@ -159,7 +187,8 @@ static struct tb_job *choose_entrant(struct tb_governor *governor)
         return NULL;
     if (fits_whole(governor, first) || (is_senior(governor, first) && !is_anyone_leaving(governor)))
         return first;
-    for (struct tb_job *job = first->next; job && first->overtaken < MOST_OVERTAKEN; job = job->next) {
+    struct tb_job *job = first->overtaken < MOST_OVERTAKEN ? first->next : NULL;
+    for (int candidates = 0; job && candidates < MOST_CANDIDATES; job = job->next, candidates++) {
         if (fits_whole(governor, job)) {
             first->overtaken++;
             return job;
@@ -175,26 +204,26 @@ static void admit_what_fits(struct tb_governor *governor)
         admit(governor, job);
     for (struct tb_job *job = governor->waiting; job; job = job->next) {
         if (!job->announced)
-            governor->obey(governor->data, job, TB_ORDER_HOLD);
+            tell(governor, job, TB_ORDER_HOLD);
         job->announced = true;
     }
 }
 
-static void break_deadlock(struct tb_governor *governor)
+void tb_governor_release(struct tb_governor *governor, uint64_t now_ms)
 {
     struct tb_job *job = governor->admitted;
 
-    if (!job || governor->now_ms - governor->progress_ms < DEADLOCK_MS || governor->headroom.thrashing)
-        return;
+    books_pass_time(governor, now_ms);
     while (job && job->state != TB_JOB_PAUSED)
         job = job->next;
-    if (job) {
-        job->unblocking = true;
+    if (!job && !(job = governor->waiting))
+        return;
+    job->released = true;
+    job->releases++;
+    if (job->state == TB_JOB_PAUSED)
         order(governor, job, TB_ORDER_RESUME, TB_JOB_RUNNING);
-    } else if (governor->waiting) {
-        governor->waiting->unblocking = true;
-        admit(governor, governor->waiting);
-    }
+    else
+        admit(governor, job);
 }
 
 /* Soon enough that the running jobs cannot use up what is left in between. */
@@ -222,7 +251,8 @@ uint64_t tb_governor_decide(struct tb_governor *governor, uint64_t now_ms)
         evict_excess(governor);
         if (governor->headroom.exhausted)
             face_exhaustion(governor);
-        break_deadlock(governor);
+        if (governor->admitted && tb_stall_is_due(&governor->stall, governor->headroom.thrashing, now_ms))
+            tb_governor_release(governor, now_ms);
     }
     governor->observed = false;
     pause_and_resume(governor);

@@ -7,12 +7,15 @@
 static void read_capacity(struct tb_facts *facts)
 {
     struct tb_memory_reader *memory = tb_memory_reader_new("");
+    unsigned quota = tb_cpu_limit("");
     cpu_set_t allowed;
 
     tb_memory_read(memory, &facts->memory);
     tb_memory_reader_free(memory);
     facts->cores =
         sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+    if (quota > 0)
+        facts->cores = TB_MIN(facts->cores, quota);
     if (facts->board.cores_online > 0)
         facts->cores = TB_MIN(facts->cores, facts->board.cores_online);
 }

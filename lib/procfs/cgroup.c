@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { DIALECTS = 2 };
+
 struct tb_cgroup_dialect {
     const char *file_system, *controller;
     const char *limits[2], *usage;
@@ -12,7 +14,7 @@ struct tb_cgroup_dialect {
 };
 
 /* v1 first: a hybrid system mounts v2 as well, but without the memory controller. */
-static const struct tb_cgroup_dialect dialects[] = {
+static const struct tb_cgroup_dialect memory_dialects[DIALECTS] = {
     {"cgroup",
      "memory",
      {"memory.limit_in_bytes"},
@@ -23,6 +25,12 @@ static const struct tb_cgroup_dialect dialects[] = {
      {"memory.max", "memory.high"},
      "memory.current",
      {"inactive_file ", "active_file ", "slab_reclaimable "}},
+};
+
+/* The quota and then the period, in two files or in one. */
+static const struct tb_cgroup_dialect cpu_dialects[DIALECTS] = {
+    {"cgroup", "cpu", {"cpu.cfs_quota_us", "cpu.cfs_period_us"}},
+    {"cgroup2", NULL, {"cpu.max"}},
 };
 
 /* v1 spells "no limit" as a number near 2^63. */
@@ -86,14 +94,13 @@ static uint64_t read_limit(const struct tb_cgroup_dialect *dialect, const char *
     return lowest < no_limit_bytes ? lowest : 0;
 }
 
-static void add_limited_ancestors(struct tb_cgroups *cgroups, const char *top, const char *below)
+static void add_ancestors(struct tb_cgroups *cgroups, const char *top, const char *below)
 {
     char *folder = tb_format("%s%s", top, tb_equal(below, "/") ? "" : below);
 
     for (char *end = strchr(folder, '\0'); end && end >= folder + strlen(top); end = strrchr(folder, '/')) {
         *end = '\0';
-        if (read_limit(cgroups->dialect, folder) > 0)
-            tb_strv_add(&cgroups->folders, folder);
+        tb_strv_add(&cgroups->folders, folder);
     }
     free(folder);
 }
@@ -112,19 +119,19 @@ static bool follow_mount(struct tb_cgroups *cgroups, const char *root, const cha
 
     const char *below = tb_equal(shown, "/") ? path : tb_after(path, shown);
     char *top = tb_format("%s%s", root, point);
-    add_limited_ancestors(cgroups, top, below ? below : "");
+    add_ancestors(cgroups, top, below ? below : "");
     free(top);
     return true;
 }
 
-void tb_cgroups_find(struct tb_cgroups *cgroups, const char *root)
+static void find(struct tb_cgroups *cgroups, const char *root, const struct tb_cgroup_dialect dialects[DIALECTS])
 {
     struct tb_strv memberships = {0}, mounts = {0};
     bool found = false;
 
     read_lines(root, "cgroup", &memberships);
     read_lines(root, "mountinfo", &mounts);
-    for (size_t d = 0; d < TB_COUNT(dialects) && !found; d++) {
+    for (size_t d = 0; d < DIALECTS && !found; d++) {
         char *path = own_path(&memberships, &dialects[d]);
 
         cgroups->dialect = &dialects[d];
@@ -134,6 +141,39 @@ void tb_cgroups_find(struct tb_cgroups *cgroups, const char *root)
     }
     tb_strv_done(&memberships);
     tb_strv_done(&mounts);
+}
+
+void tb_cgroups_find(struct tb_cgroups *cgroups, const char *root)
+{
+    find(cgroups, root, memory_dialects);
+}
+
+/* No limit is spelled "max" or "-1". */
+static unsigned read_cpu_limit(const struct tb_cgroup_dialect *dialect, const char *folder)
+{
+    char text[TB_FIELDS_SIZE], *rest = text;
+    int64_t quota = tb_fields_read(folder, dialect->limits[0], text) ? strtoll(text, &rest, 10) : 0;
+
+    if (quota <= 0)
+        return 0;
+    uint64_t period = dialect->limits[1] ? read_bytes(folder, dialect->limits[1]) : strtoull(rest, NULL, 10);
+    return period > 0 ? (quota + period - 1) / period : 0;
+}
+
+unsigned tb_cpu_limit(const char *root)
+{
+    struct tb_cgroups cgroups = {0};
+    unsigned lowest = 0;
+
+    find(&cgroups, root, cpu_dialects);
+    for (size_t i = 0; i < cgroups.folders.count; i++) {
+        unsigned limit = read_cpu_limit(cgroups.dialect, cgroups.folders.items[i]);
+
+        if (limit > 0 && (lowest == 0 || limit < lowest))
+            lowest = limit;
+    }
+    tb_cgroups_done(&cgroups);
+    return lowest;
 }
 
 static uint64_t read_held(const struct tb_cgroup_dialect *dialect, const char *folder)

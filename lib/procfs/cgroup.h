@@ -1,4 +1,4 @@
-/* cgroup.h: the memory limits above this process, in cgroup v1 or v2. */
+/* cgroup.h: the limits above this process, in cgroup v1 or v2. */
 #ifndef TBUILD_PROCFS_CGROUP_H
 #define TBUILD_PROCFS_CGROUP_H
 
@@ -6,9 +6,10 @@
 
 struct tb_cgroups {
     const struct tb_cgroup_dialect *dialect;
-    struct tb_strv folders; /* of each visible ancestor that has a limit */
+    struct tb_strv folders; /* of each visible ancestor, since any may be given a limit later */
 };
 
+/* Those of the memory controller. */
 void tb_cgroups_find(struct tb_cgroups *cgroups, const char *root);
 /* Sets the limit fields of `memory`. Returns the folder that they come from, or NULL. */
 const char *tb_cgroups_read(const struct tb_cgroups *cgroups, struct tb_memory *memory);

@@ -1,1 +1,1 @@
-lib_sources += files('cgroup.c', 'fields.c', 'memory.c', 'process.c', 'scanner.c')
+lib_sources += files('cgroup.c', 'fields.c', 'heap.c', 'memory.c', 'process.c', 'scanner.c')

@@ -1,12 +1,15 @@
 #include "fields.h"
 #include "tbuild/procfs.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
@@ -94,39 +97,53 @@ uint64_t tb_process_swap_kib(pid_t pid)
     return tb_fields_read(path_of(pid, ".").text, "status", text) ? tb_field(text, "VmSwap:") : 0;
 }
 
-static bool find_heap(pid_t pid, uint64_t *ret_start, uint64_t *ret_end)
+uint64_t tb_process_private_kib(pid_t pid)
 {
-    struct tb_buf maps = {0};
+    char text[256], *at = text;
 
-    tb_read_file(path_of(pid, "maps").text, 1 << 20, &maps);
-    char *label = maps.data ? strstr(maps.data, "[heap]") : NULL;
-    if (label) {
-        char *row = memrchr(maps.data, '\n', label - maps.data);
-
-        *ret_start = strtoull(row ? row + 1 : maps.data, &row, 16);
-        *ret_end = strtoull(row + 1, NULL, 16);
-    }
-    tb_buf_done(&maps);
-    return label != NULL;
+    if (tb_read_into(path_of(pid, "statm").text, text, sizeof text) <= 0)
+        return 0;
+    strtoull(at, &at, 10);
+    uint64_t resident = strtoull(at, &at, 10), shared = strtoull(at, &at, 10);
+    return tb_less(resident, shared) * (getpagesize() / 1024);
 }
 
-bool tb_process_heap_holds(pid_t pid, const char *bytes, size_t length)
+char *tb_process_link(pid_t pid, const char *file)
 {
-    char chunk[65536];
-    uint64_t at, end;
+    char target[PATH_MAX];
+    ssize_t length = readlink(path_of(pid, file).text, target, sizeof target);
+
+    return length > 0 ? tb_strndup(target, length) : NULL;
+}
+
+static bool has_descriptor_for(pid_t pid, uint64_t inode)
+{
+    DIR *fds = opendir(path_of(pid, "fd").text);
+    struct stat info;
     bool found = false;
 
-    if (length > sizeof chunk / 2 || !find_heap(pid, &at, &end))
-        return false;
-    int fd = open(path_of(pid, "mem").text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    for (; at < end && !found; at += sizeof chunk - length) {
-        ssize_t got = pread(fd, chunk, TB_MIN(sizeof chunk, end - at), at);
+    for (struct dirent *entry; fds && !found && (entry = readdir(fds));)
+        found = fstatat(dirfd(fds), entry->d_name, &info, 0) == 0 && S_ISSOCK(info.st_mode) && info.st_ino == inode;
+    if (fds)
+        closedir(fds);
+    return found;
+}
 
-        found = got > 0 && memmem(chunk, got, bytes, length);
+/* Rows of net/unix end in " INODE ADDRESS". */
+bool tb_process_has_socket(pid_t pid, const char *address)
+{
+    struct tb_buf table = {0};
+    char *ending = tb_format(" %s\n", address);
+    bool found = false;
+
+    tb_read_file(path_of(pid, "net/unix").text, 16 << 20, &table);
+    for (const char *at = tb_buf_text(&table); !found && (at = strstr(at, ending)); at++) {
+        const char *inode = memrchr(table.data, ' ', at - table.data);
+
+        found = inode && has_descriptor_for(pid, strtoull(inode, NULL, 10));
     }
-    close(fd);
+    free(ending);
+    tb_buf_done(&table);
     return found;
 }
 

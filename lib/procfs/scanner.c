@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { OUTSIDER = -1, UNDECIDED = -2, UNVISITED = -3 };
 
@@ -14,7 +15,7 @@ struct entry {
 };
 
 struct tb_scanner {
-    pid_t root;
+    pid_t root, adopter;
     struct entry *entries; /* sorted by pid */
     size_t count;
     struct tb_tree tree;
@@ -91,10 +92,11 @@ static int place(struct tb_scanner *scanner, struct entry *entry) /* NOLINT(misc
         return UNDECIDED;
     if (entry->pid == scanner->root || process.parent == 0)
         return entry->place = OUTSIDER;
-    if (process.parent != scanner->root) {
+    if (process.parent != scanner->root && process.parent != scanner->adopter) {
         process.parent_index = place(scanner, find_entry(scanner, process.parent));
         if (process.parent_index < 0)
             return entry->place = process.parent_index;
+        scanner->tree.items[process.parent_index].has_children = true;
     }
     return entry->place = add_to_tree(scanner, &process);
 }
@@ -111,6 +113,20 @@ const struct tb_tree *tb_scan(struct tb_scanner *scanner)
 const struct tb_tree *tb_scanner_tree(const struct tb_scanner *scanner)
 {
     return &scanner->tree;
+}
+
+int tb_scanner_find(const struct tb_scanner *scanner, pid_t pid)
+{
+    const struct entry *entry = find_entry(scanner, pid);
+
+    return entry ? TB_MAX(entry->place, -1) : -1;
+}
+
+/* The scan marks the children that the caller has already as outsiders. */
+void tb_scanner_include_adopted(struct tb_scanner *scanner)
+{
+    tb_scan(scanner);
+    scanner->adopter = getpid();
 }
 
 void tb_scanner_free(struct tb_scanner *scanner)
@@ -137,10 +153,9 @@ bool tb_tree_holds(const struct tb_tree *tree, const struct tb_process *process)
     return at >= 0 && tb_process_is(&tree->items[at], process);
 }
 
-bool tb_tree_has_children(const struct tb_tree *tree, size_t at)
+bool tb_tree_is_below(const struct tb_tree *tree, int at, int ancestor)
 {
-    for (size_t i = at + 1; i < tree->count; i++)
-        if (tree->items[i].parent_index == (int)at)
-            return true;
-    return false;
+    while (at >= 0 && tree->items[at].parent_index != ancestor)
+        at = tree->items[at].parent_index;
+    return at >= 0;
 }

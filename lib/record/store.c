@@ -13,8 +13,9 @@
 enum {
     KEEP_ALWAYS = 3, /* whatever their size: a retry must not remove the log that prompted it */
     KEEP_AT_MOST = 100,
-    KEEP_KIB = 1 << 20,
-    REMOVALS_A_RUN = 8, /* more than the one that a run adds, too few to delay its start */
+    KEEP_KIB = 1 << 20,  /* for the logs of the others */
+    SMALL_KIB = 1 << 10, /* removing such a log would free nothing */
+    REMOVALS_A_RUN = 8,  /* more than the one that a run adds, too few to delay its start */
 };
 
 struct stored_run {
@@ -94,15 +95,15 @@ void tb_store_prune(const char *state)
 
     scan(&runs, state);
     for (const struct stored_run *run = runs.items; kept + removed < runs.count; run++) {
-        bool fits = kept < KEEP_ALWAYS || (kept + 1 < KEEP_AT_MOST && kept_kib + run->log_kib <= KEEP_KIB);
+        bool has_room = run->log_kib <= SMALL_KIB || kept_kib + run->log_kib <= KEEP_KIB;
+        bool fits = kept < KEEP_ALWAYS || (kept + 1 < KEEP_AT_MOST && has_room);
 
         if (!fits && !tb_record_is_live(run->folder)) {
             nftw(run->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
             if (++removed == REMOVALS_A_RUN)
                 break;
         } else {
-            kept++;
-            kept_kib += run->log_kib;
+            kept_kib += kept++ < KEEP_ALWAYS ? 0 : run->log_kib;
         }
     }
     stored_runs_done(&runs);

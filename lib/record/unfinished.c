@@ -1,7 +1,8 @@
 /* make takes a half-written object for a finished one, and cannot remove it once it has been killed itself.
  *
  * The file exists, locked, while a run has jobs. It is an array of slots that end in NULs: a header with the time at
- * which the first job began and the boot's id, then the output of each running job. A power cut loses the latest
+ * which the first job began and the boot's id, then the output of each running job. Its date is the run's last sign of
+ * life. A power cut loses the latest
  * writes, to this file and to finished objects alike, so after a reboot the tree is also searched for objects cut
  * short. */
 #include "store.h"
@@ -20,7 +21,11 @@
 
 static const char header_start[] = "tbuild-unfinished 1 ";
 
-enum { SLOT_SIZE = 1024, SLOTS = 1024 };
+enum {
+    SLOT_SIZE = 1024,
+    SLOTS = 1024,
+    LAST_SIGN_SECONDS = 60, /* by so much, the last sign of life that reached the disk may precede the end */
+};
 
 struct tb_unfinished {
     char *path;
@@ -46,8 +51,7 @@ static bool is_whole_elf(const Elf64_Ehdr *start, uint64_t size)
     return start->e_shoff + (uint64_t)start->e_shnum * start->e_shentsize <= size;
 }
 
-/* Of a file in a format that we cannot check, only the caller knows what to think. */
-static bool is_cut_short(const char *path, uint64_t size, bool if_unknown)
+static bool is_cut_short(const char *path, uint64_t size)
 {
     static const char blank[SELFMAG];
     char bytes[sizeof(Elf64_Ehdr) + 1] = "";
@@ -58,13 +62,25 @@ static bool is_cut_short(const char *path, uint64_t size, bool if_unknown)
     memcpy(&start, bytes, sizeof start);
     if (memcmp(bytes, ELFMAG, SELFMAG) == 0)
         return size < sizeof(Elf32_Ehdr) || !is_whole_elf(&start, size);
-    return memcmp(bytes, blank, SELFMAG) == 0 || if_unknown; /* they write the header last of all */
+    return memcmp(bytes, blank, SELFMAG) == 0; /* they write the header last of all */
 }
 
-static void remove_if_cut_short(const char *path, const struct stat *info, bool if_unknown)
+static void remove_if_cut_short(const char *path, const struct stat *info)
 {
-    if (S_ISREG(info->st_mode) && info->st_mtime >= recovery.since && is_cut_short(path, info->st_size, if_unknown) &&
+    if (S_ISREG(info->st_mode) && info->st_mtime >= recovery.since && is_cut_short(path, info->st_size) &&
         unlink(path) == 0)
+        tb_strv_add(recovery.removed, path);
+}
+
+/* A running job's output proves nothing by its looks: gold writes its headers first, and the code afterwards. Only one
+ * that a later build has written gets the benefit of the doubt. */
+static void remove_running_output(const char *path, time_t last_sign)
+{
+    struct stat info;
+
+    if (lstat(path, &info) < 0 || !S_ISREG(info.st_mode) || info.st_mtime < recovery.since)
+        return;
+    if ((info.st_mtime <= last_sign + LAST_SIGN_SECONDS || is_cut_short(path, info.st_size)) && unlink(path) == 0)
         tb_strv_add(recovery.removed, path);
 }
 
@@ -76,7 +92,7 @@ static int visit(const char *path, const struct stat *info, int type, struct FTW
     if (info->st_mtime >= recovery.booted && info->st_mtime <= time(NULL))
         return FTW_CONTINUE;
     if (type == FTW_F && (tb_ends_with(path, ".o") || tb_ends_with(path, ".so")))
-        remove_if_cut_short(path, info, false);
+        remove_if_cut_short(path, info);
     return FTW_CONTINUE;
 }
 
@@ -91,7 +107,7 @@ static void recover(int fd, const char *tree, struct tb_strv *removed)
     char text[SLOT_SIZE];
     struct stat info;
 
-    if (!read_slot(fd, 0, text) || !tb_after(text, header_start))
+    if (!read_slot(fd, 0, text) || !tb_after(text, header_start) || fstat(fd, &info) < 0)
         return;
     recovery.since = strtoll(text + strlen(header_start), NULL, 10);
     recovery.booted = time(NULL) - tb_uptime_ms() / 1000;
@@ -100,8 +116,8 @@ static void recover(int fd, const char *tree, struct tb_strv *removed)
 
     tb_rights_raise();
     for (int slot = 1; slot < SLOTS && read_slot(fd, slot, text); slot++)
-        if (*text == '/' && lstat(text, &info) == 0)
-            remove_if_cut_short(text, &info, true);
+        if (*text == '/')
+            remove_running_output(text, info.st_mtime);
     if (rebooted)
         nftw(tree, visit, 32, FTW_PHYS | FTW_MOUNT | FTW_ACTIONRETVAL);
     tb_rights_lower();
@@ -157,6 +173,12 @@ int tb_unfinished_add(struct tb_unfinished *unfinished, const char *output)
         return 0;
     unfinished->taken[slot] = true;
     return slot;
+}
+
+void tb_unfinished_touch(struct tb_unfinished *unfinished)
+{
+    if (unfinished->fd >= 0)
+        futimens(unfinished->fd, NULL);
 }
 
 void tb_unfinished_drop(struct tb_unfinished *unfinished, int ticket)

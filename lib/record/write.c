@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -142,6 +143,11 @@ const char *tb_record_id(const struct tb_record *record)
     return tb_basename(record->folder);
 }
 
+const char *tb_record_folder(const struct tb_record *record)
+{
+    return record->folder;
+}
+
 const char *tb_record_log_path(const struct tb_record *record)
 {
     return record->log_path;
@@ -187,6 +193,38 @@ void tb_record_update(struct tb_record *record, const json_t *live)
 void tb_record_draft(struct tb_record *record, const json_t *draft)
 {
     replace_member(record, DRAFT_FILE, draft);
+}
+
+/* The old log stays open, for whoever is still reading it. */
+static int copy_log(const struct tb_record *record)
+{
+    int fd = open(record->log_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    off_t at = 0;
+    ssize_t copied = -1;
+
+    while (fd >= 0 && (copied = sendfile(fd, record->log_fd, &at, 1 << 30)) > 0)
+        continue;
+    int status = copied < 0 ? -errno : 0;
+    if (fd >= 0)
+        close(fd);
+    return status;
+}
+
+int tb_record_restore(struct tb_record *record)
+{
+    if (access(record->log_path, F_OK) == 0)
+        return 0;
+    char *run_path = tb_format("%s/" RUN_FILE, record->folder);
+    int status = tb_make_folders(record->folder, 0700);
+
+    if (status == 0 && access(run_path, F_OK) < 0) {
+        close(record->lock_fd);
+        status = write_run_file(record, run_path);
+    }
+    free(run_path);
+    if (status == 0)
+        status = copy_log(record);
+    return status < 0 ? status : 1;
 }
 
 int tb_record_finish(struct tb_record *record, const json_t *report)

@@ -1,5 +1,6 @@
 /* The notify protocol. sd_notify() will not do: it needs NOTIFY_SOCKET to stay in the environment, and blocks when the
  * manager falls behind, as it does on a machine that thrashes. */
+#include "tbuild/procfs.h"
 #include "tbuild/service.h"
 
 #include <stdlib.h>
@@ -29,12 +30,25 @@ static bool names_another_process(const char *variable)
     return pid && strtol(pid, NULL, 10) != getpid();
 }
 
-bool tb_is_service(void)
+static const char *find_socket(void)
 {
     const char *path = getenv("NOTIFY_SOCKET");
+    bool usable = path && (path[0] == '/' || path[0] == '@') && strlen(path) < sizeof((struct sockaddr_un){0}.sun_path);
 
-    return path && (path[0] == '/' || path[0] == '@') && strlen(path) < sizeof((struct sockaddr_un){0}.sun_path) &&
-           !names_another_process("SYSTEMD_EXEC_PID");
+    return usable && !names_another_process("SYSTEMD_EXEC_PID") ? path : NULL;
+}
+
+/* Before systemd 248 nothing says whom the variable is meant for, and every shell below a service may have it. But a
+ * manager starts its service itself. Only root can see the sockets of the system's. */
+bool tb_is_service(void)
+{
+    const char *path = find_socket();
+    struct tb_process parent;
+
+    if (!path || getenv("SYSTEMD_EXEC_PID"))
+        return path != NULL;
+    return tb_process_read(getppid(), &parent) == 0 &&
+           (tb_equal(parent.name, "systemd") || tb_process_has_socket(parent.pid, path));
 }
 
 const char *tb_service_state_directory(void)
@@ -65,9 +79,9 @@ void tb_unset_manager_variables(void)
 
 struct tb_notifier *tb_notifier_new(void)
 {
-    const char *path = getenv("NOTIFY_SOCKET");
+    const char *path = find_socket();
 
-    if (!path || !tb_is_service())
+    if (!path)
         return NULL;
 
     struct tb_notifier *notifier = tb_alloc(sizeof *notifier);
@@ -79,7 +93,8 @@ struct tb_notifier *tb_notifier_new(void)
     notifier->watchdog = getenv("WATCHDOG_USEC") && !names_another_process("WATCHDOG_PID");
     notifier->fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     setsockopt(notifier->fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){PATIENCE_SECONDS}, sizeof(struct timeval));
-    tb_unset_manager_variables();
+    if (tb_is_service())
+        tb_unset_manager_variables();
     return notifier;
 }
 

@@ -35,6 +35,7 @@ static _Noreturn void be_service(const char *program, char *const *arguments, co
         dup2(nowhere, fd);
     tb_unset_manager_variables();
     setenv("NOTIFY_SOCKET", socket_name, true);
+    setenv("SYSTEMD_EXEC_PID", tb_format("%d", (int)getpid()), true);
     execv(program, arguments);
     _exit(EXIT_FAILURE);
 }

@@ -1,15 +1,20 @@
 /* The life of one run of the command: its phases are in supervisor.h. */
+#include "late_output.h"
 #include "supervisor.h"
 #include "variables.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    LINGER_MS = 500, /* for output that is still on its way through a `tee`; a daemon may hold the pipe for ever */
+    LINGER_MS = 500,          /* for output that is still on its way */
+    SILENT_FILTER_MS = 10000, /* for a filter that has more to pass on, since it last did */
+    LONGEST_LINGER_MS = 60000,
+    LINGER_STEP_MS = 100,
     FAILED_GRACE_MS = 1000,
     CANCELLED_GRACE_MS = 3000,
     TERMINAL_STEP_MS = 100,
@@ -21,7 +26,7 @@ static void begin_ending(struct tb_supervisor *supervisor, uint64_t grace_ms)
     struct tb_attempt *attempt = &supervisor->attempt;
 
     attempt->phase = TB_ENDING;
-    attempt->ending = (struct tb_ending){.grace_ms = grace_ms, .began_ms = tb_now(supervisor)};
+    attempt->kill.ending = (struct tb_ending){.grace_ms = grace_ms, .began_ms = tb_now(supervisor)};
     tb_output_drain(supervisor);
     tb_diagnoser_set_signalling(attempt->diagnoser, true);
     tb_wake_at(supervisor, 0);
@@ -41,6 +46,17 @@ bool tb_attempt_stop(struct tb_supervisor *supervisor, enum tb_reason reason, ch
     return true;
 }
 
+void tb_attempt_finish_kill(struct tb_supervisor *supervisor, struct tb_kill_tree *kill)
+{
+    struct tb_strv notes = {0};
+
+    tb_kill_tree_invalidate_targets(kill, supervisor->settings.aside_folder, &notes);
+    for (size_t i = 0; i < notes.count; i++)
+        tb_note(supervisor, "%s", notes.items[i]);
+    tb_strv_done(&notes);
+    tb_kill_tree_done(kill);
+}
+
 static void on_exit_of_command(struct tb_supervisor *supervisor, enum tb_reason reason, int detail)
 {
     struct tb_attempt *attempt = &supervisor->attempt;
@@ -50,21 +66,13 @@ static void on_exit_of_command(struct tb_supervisor *supervisor, enum tb_reason 
     attempt->fate.reason = reason;
     attempt->fate.detail = detail;
     attempt->phase = TB_LINGERING;
-    attempt->linger_until_ms = tb_now(supervisor) + LINGER_MS;
+    attempt->exited_ms = tb_now(supervisor);
 }
 
-/* Its orphans can no longer be found, so the last sight of them must do. */
+/* The supervisor has adopted its children, and ends them as it does after any failure. */
 static void on_loss_of_guardian(struct tb_supervisor *supervisor)
 {
-    struct tb_attempt *attempt = &supervisor->attempt;
-
-    uv_poll_stop(&attempt->news_poll);
-    killpg(attempt->guardian.pid, SIGTERM);
-    killpg(attempt->guardian.pid, SIGCONT);
-    for (size_t i = 0; i < attempt->tree->count; i++) {
-        tb_process_signal(&attempt->tree->items[i], SIGTERM);
-        tb_process_signal(&attempt->tree->items[i], SIGCONT);
-    }
+    uv_poll_stop(&supervisor->attempt.news_poll);
     on_exit_of_command(supervisor, TB_REASON_EXITED, W_EXITCODE(0, SIGKILL));
 }
 
@@ -101,6 +109,53 @@ static void step_running(struct tb_supervisor *supervisor)
     tb_vigil_step(supervisor);
 }
 
+static bool awaits_output(struct tb_supervisor *supervisor)
+{
+    struct tb_attempt *attempt = &supervisor->attempt;
+    uint64_t now_ms = tb_now(supervisor), waited_ms = now_ms - attempt->exited_ms;
+    bool killed = attempt->fate.reason == TB_REASON_EXITED && WIFSIGNALED(attempt->fate.detail);
+
+    if (attempt->output_closed || supervisor->cancelled)
+        return false;
+    if (waited_ms < LINGER_MS)
+        return true;
+    /* A command that was killed has left its pipelines in the middle of their work. */
+    if (killed || waited_ms >= LONGEST_LINGER_MS ||
+        now_ms - TB_MAX(attempt->exited_ms, attempt->active_ms) >= SILENT_FILTER_MS)
+        return false;
+    tb_rights_raise();
+    bool draining = tb_has_draining_filter(tb_scan(attempt->scanner));
+    tb_rights_lower();
+    return draining;
+}
+
+static void note_late_writer(struct tb_supervisor *supervisor)
+{
+    struct tb_attempt *attempt = &supervisor->attempt;
+
+    tb_rights_raise();
+    const struct tb_process *writer = tb_find_writer(tb_scan(attempt->scanner), attempt->guardian.output_fd);
+    tb_rights_lower();
+    if (writer)
+        tb_note(supervisor, "%s (process %d) is still running; what it prints from now on goes only to the log",
+                writer->name, (int)writer->pid);
+}
+
+static void step_lingering(struct tb_supervisor *supervisor)
+{
+    struct tb_attempt *attempt = &supervisor->attempt;
+
+    if (awaits_output(supervisor)) {
+        tb_wake_at(supervisor, tb_now(supervisor) + LINGER_STEP_MS);
+    } else if (tb_verdict_of(&attempt->fate).exit_status != 0) {
+        begin_ending(supervisor, FAILED_GRACE_MS);
+    } else {
+        if (!attempt->output_closed)
+            note_late_writer(supervisor);
+        attempt->phase = TB_OVER;
+    }
+}
+
 static void note_survivors(struct tb_supervisor *supervisor)
 {
     const struct tb_tree *tree = supervisor->attempt.tree;
@@ -117,20 +172,14 @@ void tb_attempt_step(struct tb_supervisor *supervisor)
 
     if (attempt->phase == TB_RUNNING)
         step_running(supervisor);
-    if (attempt->phase == TB_LINGERING) {
-        if (!attempt->output_closed && tb_now(supervisor) < attempt->linger_until_ms)
-            tb_wake_at(supervisor, attempt->linger_until_ms);
-        else if (tb_verdict_of(&attempt->fate).exit_status == 0)
-            attempt->phase = TB_OVER;
-        else
-            begin_ending(supervisor, FAILED_GRACE_MS);
-    }
+    if (attempt->phase == TB_LINGERING)
+        step_lingering(supervisor);
     if (attempt->phase == TB_ENDING) {
-        if (tb_ending_advance(&attempt->ending, attempt->scanner, tb_now(supervisor))) {
+        if (tb_kill_tree_advance(&attempt->kill, attempt->scanner, tb_now(supervisor))) {
             note_survivors(supervisor);
             attempt->phase = TB_OVER;
         }
-        tb_wake_at(supervisor, tb_now(supervisor) + TB_ENDING_STEP_MS);
+        tb_wake_at(supervisor, tb_now(supervisor) + TB_KILL_STEP_MS);
     }
     if (attempt->phase == TB_OVER)
         uv_stop(&supervisor->loop);
@@ -140,12 +189,15 @@ static int start(struct tb_supervisor *supervisor, char *const *command, const s
 {
     struct tb_strv vars = {0};
 
-    tb_strv_add_all(&vars, build_vars->items);
-    tb_variables_unbuffer(&vars, command[0]);
-    if (supervisor->gate)
-        tb_variables_add_gate(&vars, supervisor->gate, supervisor->doorway.name);
-    int status = tb_guardian_start(command, vars.items, supervisor->gate ? supervisor->doorway.fd : -1,
-                                   &supervisor->attempt.guardian);
+    tb_variables_prepare(command, build_vars, supervisor->gate, supervisor->doorway.name, &vars);
+    struct tb_guardian_settings settings = {
+        .command = command,
+        .vars = vars.items,
+        .log_fd = tb_console_log_fd(supervisor->settings.console),
+        .aside_folder = supervisor->settings.aside_folder,
+        .doorway = supervisor->gate ? &supervisor->doorway : NULL,
+    };
+    int status = tb_guardian_start(&settings, &supervisor->attempt.guardian);
     tb_strv_done(&vars);
     return status;
 }
@@ -173,6 +225,8 @@ static void supervise(struct tb_supervisor *supervisor)
 
     attempt->scanner = tb_scanner_new(attempt->guardian.pid);
     attempt->tree = tb_scanner_tree(attempt->scanner);
+    tb_scanner_include_adopted(attempt->scanner);
+    supervisor->doorway.root = attempt->guardian.pid;
     attempt->active_ms = attempt->progress_ms = tb_now(supervisor);
     tb_terminal_init(&attempt->terminal, attempt->guardian.pid);
     watch(supervisor, &attempt->output_poll, attempt->guardian.output_fd, tb_output_on_readable);
@@ -191,8 +245,9 @@ static void supervise(struct tb_supervisor *supervisor)
     uv_close((uv_handle_t *)&attempt->output_poll, NULL);
     uv_close((uv_handle_t *)&attempt->news_poll, NULL);
     uv_run(&supervisor->loop, UV_RUN_NOWAIT); /* to finish closing them */
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
     tb_guardian_release(&attempt->guardian);
-    tb_ending_done(&attempt->ending);
+    tb_attempt_finish_kill(supervisor, &attempt->kill);
     tb_scanner_free(attempt->scanner);
 }
 
@@ -206,6 +261,7 @@ json_t *tb_supervisor_run(struct tb_supervisor *supervisor, char *const *command
         .diagnoser = tb_diagnoser_new(supervisor->settings.rules, tb_suspicion_on_sign, supervisor),
     };
     tb_diagnoser_skip_lines(attempt->diagnoser, supervisor->log_lines);
+    prctl(PR_SET_CHILD_SUBREAPER, 1); /* in case the guardian is killed */
     int status = start(supervisor, command, vars);
     if (status == 0)
         supervise(supervisor);

@@ -1,80 +1,99 @@
 /* Measures the machine and each job, for the governor. */
 #include "jobs.h"
 
-enum { LOOSE_JOB_KIB = 16 << 10 };
+#include <stdlib.h>
 
-static bool is_loose_job(const struct tb_attempt *attempt, size_t at)
+enum {
+    LOOSE_JOB_KIB = 16 << 10,
+    MOSTLY_SHARED_KIB = 4 << 10, /* below this, a process's RSS is mostly the C library, which all have in common */
+};
+
+static uint64_t size_kib(const struct tb_process *process)
 {
-    const struct tb_tree *tree = attempt->tree;
-
-    if (tree->items[at].rss_kib < LOOSE_JOB_KIB || tb_is_build_tool(tree->items[at].name))
-        return false;
-    for (int up = at; up >= 0; up = tree->items[up].parent_index)
-        if (tb_job_find(attempt, tree->items[up].pid))
-            return false;
-    return !tb_tree_has_children(tree, at);
+    return process->rss_kib < MOSTLY_SHARED_KIB ? tb_process_private_kib(process->pid) : process->rss_kib;
 }
 
-static void update_loose_jobs(struct tb_supervisor *supervisor)
+/* One that has children is waiting for them. */
+static void remove_ended_loose_jobs(struct tb_supervisor *supervisor)
 {
-    const struct tb_tree *tree = supervisor->attempt.tree;
+    const struct tb_attempt *attempt = &supervisor->attempt;
 
-    for (struct job *job = supervisor->attempt.jobs, *next; job; job = next) {
+    for (struct job *job = attempt->jobs, *next; job; job = next) {
+        int at = tb_scanner_find(attempt->scanner, job->process.pid);
+
         next = job->next;
-        if (!job->keeper && !tb_tree_holds(tree, &job->process))
+        if (!job->keeper && (at < 0 || !tb_process_is(&attempt->tree->items[at], &job->process)))
             tb_job_remove(supervisor, job, job->governed.peak_kib);
-        else if (!job->keeper && tb_tree_has_children(tree, tb_tree_find(tree, job->process.pid)))
+        else if (!job->keeper && attempt->tree->items[at].has_children)
             tb_job_remove(supervisor, job, 0);
     }
+}
+
+static struct job *add_if_loose_job(struct tb_supervisor *supervisor, const struct tb_process *process)
+{
+    if (process->rss_kib < LOOSE_JOB_KIB || process->has_children || tb_is_build_tool(process->name))
+        return NULL;
+    struct job *job = tb_job_add(supervisor, (struct job){
+                                                 .governed.known = tb_program_abilities(process->name) & TB_COMPILES,
+                                                 .process = *process,
+                                                 .file = tb_format("%s (process %d)", process->name, (int)process->pid),
+                                             });
+    tb_ungoverned_check_job(supervisor, job);
+    return job;
+}
+
+static void add_to_job(struct job *job, const struct tb_process *process, uint64_t kib)
+{
+    if (job->governed.state == TB_JOB_WAITING)
+        return;
+    job->governed.rss_kib += kib;
+    job->governed.cpu_ticks += process->cpu_ticks;
+    job->governed.runnable |= process->state == 'R' || process->state == 'D';
+    /* Again, after Ctrl-Z or a prompt, or for a child just forked. */
+    if (job->governed.state == TB_JOB_PAUSED && process->state != 'T')
+        tb_process_signal(process, SIGSTOP);
+}
+
+/* Parents come before their children, so one pass hands each job down to its processes. */
+static void measure(struct tb_supervisor *supervisor)
+{
+    struct tb_attempt *attempt = &supervisor->attempt;
+    const struct tb_tree *tree = attempt->tree;
+    struct job **owners = tb_alloc(tree->count * sizeof(struct job *));
+
+    for (struct job *job = attempt->jobs; job; job = job->next) {
+        int at = tb_scanner_find(attempt->scanner, job->process.pid);
+
+        job->governed.rss_kib = job->governed.cpu_ticks = 0;
+        job->governed.runnable = false;
+        if (at >= 0)
+            owners[at] = job;
+    }
+    attempt->build_kib = 0;
     for (size_t i = 0; i < tree->count; i++) {
         const struct tb_process *process = &tree->items[i];
+        uint64_t kib = size_kib(process);
 
-        if (is_loose_job(&supervisor->attempt, i))
-            tb_job_add(supervisor,
-                       (struct job){.process = *process,
-                                    .file = tb_format("%s (process %d)", process->name, (int)process->pid)});
+        if (!owners[i] && process->parent_index >= 0)
+            owners[i] = owners[process->parent_index];
+        if (!owners[i])
+            owners[i] = add_if_loose_job(supervisor, process);
+        if (owners[i] && !(owners[i]->keeper && owners[i]->process.pid == process->pid))
+            add_to_job(owners[i], process, kib);
+        attempt->build_kib += kib;
     }
-}
-
-static void measure(struct job *job, const struct tb_tree *tree)
-{
-    job->governed.rss_kib = job->governed.cpu_ticks = 0;
-    for (size_t i = 0; i < tree->count && job->governed.state != TB_JOB_WAITING; i++) {
-        if (tb_job_owns(job, tree, i)) {
-            job->governed.rss_kib += tree->items[i].rss_kib;
-            job->governed.cpu_ticks += tree->items[i].cpu_ticks;
-        }
-    }
-    if (job->governed.state == TB_JOB_PAUSED) /* again, after Ctrl-Z or a prompt, or for a child just forked */
-        tb_job_signal(job, tree, SIGSTOP);
-}
-
-static void warn_of_oversize(struct tb_supervisor *supervisor, const struct job *job)
-{
-    uint64_t limit_kib = supervisor->settings.memory_kib;
-
-    if (limit_kib == 0 || job->governed.rss_kib <= limit_kib || supervisor->warned_of_oversize)
-        return;
-    supervisor->warned_of_oversize = true;
-    tb_note(supervisor, "%s needs more than --memory %s by itself; such a job runs alone, over the limit", job->file,
-            tb_size_label(limit_kib).text);
+    free(owners);
 }
 
 void tb_census_take(struct tb_supervisor *supervisor)
 {
     struct tb_attempt *attempt = &supervisor->attempt;
-    const struct tb_tree *tree = tb_scan(attempt->scanner);
     struct tb_memory memory;
-    bool known = tb_memory_read(supervisor->memory, &memory) == 0;
 
-    update_loose_jobs(supervisor);
-    for (struct job *job = attempt->jobs; job; job = job->next) {
-        measure(job, tree);
-        warn_of_oversize(supervisor, job);
-    }
-    attempt->build_kib = 0;
-    for (size_t i = 0; i < tree->count; i++)
-        attempt->build_kib += tree->items[i].rss_kib;
+    tb_scan(attempt->scanner);
+    bool known = tb_memory_read(supervisor->memory, &memory) == 0;
+    remove_ended_loose_jobs(supervisor);
+    measure(supervisor);
     tb_governor_observe(supervisor->governor, known ? &memory : NULL, attempt->build_kib, tb_now(supervisor));
     attempt->sample_due_ms = UINT64_MAX;
 }

@@ -24,32 +24,47 @@ static char *describe_fate(const struct tb_attempt *attempt, const char *program
     }
 }
 
-/* Where tbuild cut the build short for a reason of its own, the last lines of the log are not to blame. */
-static bool log_may_hold_cause(enum tb_reason reason)
+/* Where tbuild cut the build short, the log is read like a saved one: an error counts, but the last lines do not. */
+static void set_verdict(struct tb_diagnose_context *context, const struct tb_fate *fate, struct tb_verdict verdict)
 {
-    return reason == TB_REASON_EXITED || reason == TB_REASON_ERROR_LINE;
+    bool failed_itself =
+        (fate->reason == TB_REASON_EXITED || fate->reason == TB_REASON_ERROR_LINE) && !verdict.stop_kind;
+
+    context->verdict = verdict.exit_status == 0 ? TB_BUILD_SUCCEEDED
+                       : failed_itself          ? TB_BUILD_FAILED
+                                                : TB_BUILD_UNKNOWN;
+    context->exit_status = verdict.exit_status == WEXITSTATUS(fate->detail) ? verdict.exit_status : 0;
+}
+
+static void add_stop_reason(json_t *report, const struct tb_attempt *attempt, const char *kind, const char *program)
+{
+    char *text = describe_fate(attempt, program);
+    json_t *advice = tb_json_texts(attempt->advice.items);
+
+    json_object_set_new(report, "stop_reason", json_pack("{ss so}", "kind", kind, "text", tb_json_text(text)));
+    if (json_is_object(json_object_get(report, "cause")))
+        json_array_extend(advice, json_object_get(report, "advice"));
+    json_object_set_new(report, "advice", advice);
+    json_object_set_new(report, "remedy",
+                        attempt->fate.reason == TB_REASON_TOO_MANY_JOBS ? json_pack("{sb}", "fewer_jobs", true)
+                                                                        : json_null());
+    free(text);
 }
 
 json_t *tb_conclude(struct tb_attempt *attempt, const char *program, struct tb_diagnose_context *context)
 {
     struct tb_verdict verdict = tb_verdict_of(&attempt->fate);
-    bool diagnosed = verdict.exit_status != 0 && log_may_hold_cause(attempt->fate.reason);
 
-    context->verdict = !diagnosed ? TB_BUILD_SUCCEEDED : verdict.stop_kind ? TB_BUILD_UNKNOWN : TB_BUILD_FAILED;
-    context->exit_status = verdict.exit_status == WEXITSTATUS(attempt->fate.detail) ? verdict.exit_status : 0;
+    set_verdict(context, &attempt->fate, verdict);
     json_t *report = tb_diagnoser_finish(attempt->diagnoser, context);
+    bool has_cause = json_is_object(json_object_get(report, "cause"));
+
     json_object_set_new(report, "outcome", json_string(verdict.outcome));
     json_object_set_new(report, "exit_status", json_integer(verdict.exit_status));
     json_object_set_new(report, "stop_reason", json_null());
-    if (!verdict.stop_kind || json_is_object(json_object_get(report, "cause")))
-        return report;
-
-    char *text = describe_fate(attempt, program);
-    json_object_set_new(report, "stop_reason",
-                        json_pack("{ss so}", "kind", verdict.stop_kind, "text", tb_json_text(text)));
-    json_object_set_new(report, "advice", tb_json_texts(attempt->advice.items));
-    if (attempt->fate.reason == TB_REASON_TOO_MANY_JOBS)
-        json_object_set_new(report, "remedy", json_pack("{sb}", "fewer_jobs", true));
-    free(text);
+    if (!has_cause && context->verdict == TB_BUILD_UNKNOWN)
+        json_object_set_new(report, "advice", json_array()); /* it would be on how to save a whole log */
+    if (verdict.stop_kind && !(has_cause && attempt->fate.reason == TB_REASON_EXITED))
+        add_stop_reason(report, attempt, verdict.stop_kind, program);
     return report;
 }

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -38,6 +39,7 @@ struct tb_console {
     size_t first_message, message_count;
     char *pinned;
     bool pin_changed, closing, finished;
+    int awaited_fd; /* while the writer waits for its reader, with nothing half written; or 0 */
     char ring[RING_SIZE];
 
     bool mid_line, pin_drawn; /* the writer's own */
@@ -146,6 +148,21 @@ static void show_pin(struct tb_console *console)
     pthread_mutex_lock(&console->lock);
 }
 
+/* Returns true if a write would not block. Otherwise it waits for that, and things may have changed. */
+static bool is_ready(struct tb_console *console, int fd)
+{
+    struct pollfd writable = {.fd = fd, .events = POLLOUT};
+
+    if (poll(&writable, 1, 0) != 0)
+        return true;
+    console->awaited_fd = fd;
+    pthread_mutex_unlock(&console->lock);
+    poll(&writable, 1, -1);
+    pthread_mutex_lock(&console->lock);
+    console->awaited_fd = 0;
+    return false;
+}
+
 static void *write_everything(void *data)
 {
     struct tb_console *console = data;
@@ -155,9 +172,11 @@ static void *write_everything(void *data)
         uint64_t end = console->message_count > 0 ? console->messages[console->first_message].after : console->received;
 
         if (console->echo && console->shown < end) {
-            show_output(console, end);
+            if (is_ready(console, STDOUT_FILENO))
+                show_output(console, end);
         } else if (console->message_count > 0) {
-            show_message(console);
+            if (is_ready(console, STDERR_FILENO))
+                show_message(console);
         } else if (console->pin_changed) {
             show_pin(console);
         } else if (console->closing) {
@@ -262,6 +281,11 @@ void tb_console_pin(struct tb_console *console, const char *line)
     pthread_mutex_unlock(&console->lock);
 }
 
+int tb_console_log_fd(const struct tb_console *console)
+{
+    return console->log_fd;
+}
+
 int tb_console_log_error(const struct tb_console *console)
 {
     return console->log_error;
@@ -276,15 +300,27 @@ static void put_text_if_ready(const char *text)
 /* The writer is stuck on standard output, but standard error may have a reader of its own. */
 static void rescue_messages(struct tb_console *console)
 {
-    if (console->shared || !console->echo)
-        return;
-    put_text_if_ready("tbuild: nothing is reading standard output; the log has the rest\n");
+    put_text_if_ready("tbuild: standard output is not being read, so the rest of it comes later; the log has it all\n");
     while (console->message_count > 0) {
         char *text = take_message(console);
 
         put_text_if_ready(text);
         free(text);
     }
+}
+
+/* A process of its own takes over from the writer, and lives until the reader has taken the rest or has gone. */
+static void leave_a_writer(struct tb_console *console, bool needs_stderr)
+{
+    if (fork() != 0)
+        return;
+    tb_close_all_but((int[]){STDOUT_FILENO, needs_stderr ? STDERR_FILENO : -1, console->log_fd}, 3);
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+    pthread_cond_init(&console->changed, NULL);
+    pthread_mutex_unlock(&console->lock);
+    write_everything(console);
+    _exit(0);
 }
 
 void tb_console_close(struct tb_console *console)
@@ -297,8 +333,11 @@ void tb_console_close(struct tb_console *console)
     while (!console->finished && await_step(console, PATIENCE_MS))
         continue;
     bool stuck = !console->finished;
-    if (stuck)
+    bool rescuing = stuck && console->echo && !console->shared && console->awaited_fd != STDERR_FILENO;
+    if (rescuing)
         rescue_messages(console);
+    if (stuck && console->awaited_fd != 0)
+        leave_a_writer(console, !rescuing);
     console->finished = true;
     pthread_mutex_unlock(&console->lock);
 

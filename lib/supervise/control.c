@@ -42,6 +42,22 @@ void tb_control_offer_terminal(struct tb_supervisor *supervisor)
     tb_attempt_step(supervisor);
 }
 
+/* A build that has just failed or succeeded keeps that outcome, but nothing more is started. */
+static void cancel(struct tb_supervisor *supervisor, int signal)
+{
+    struct tb_attempt *attempt = &supervisor->attempt;
+
+    if (supervisor->cancelled)
+        attempt->kill.ending.grace_ms = 0;
+    supervisor->cancelled = true;
+    if (tb_attempt_stop(supervisor, TB_REASON_CANCELLED, NULL)) {
+        attempt->fate.detail = signal;
+        tb_tell(supervisor, TB_EVENT_NOTABLE, "cancelled: ending the build");
+    } else if (attempt->phase == TB_LINGERING) {
+        tb_wake_at(supervisor, 0);
+    }
+}
+
 void tb_control_on_signal(struct tb_supervisor *supervisor, int signal)
 {
     struct tb_attempt *attempt = &supervisor->attempt;
@@ -54,10 +70,7 @@ void tb_control_on_signal(struct tb_supervisor *supervisor, int signal)
     } else if (signal == SIGTSTP) {
         if (attempt->phase == TB_RUNNING)
             suspend(supervisor);
-    } else if (attempt->phase == TB_ENDING) {
-        attempt->ending.grace_ms = 0;
-    } else if (tb_attempt_stop(supervisor, TB_REASON_CANCELLED, NULL)) {
-        attempt->fate.detail = signal;
-        tb_tell(supervisor, TB_EVENT_NOTABLE, "cancelled: ending the build");
+    } else {
+        cancel(supervisor, signal);
     }
 }

@@ -9,7 +9,6 @@ enum {
     TOOL_GRACE_MS = 1000, /* a build tool always gets this long to remove outputs */
     KILL_PATIENCE_MS = 5000,
     MOST_GRACES = 3, /* each level of a tree may use one up; after so many, the rest get none */
-    MOST_FREEZING_STEPS = 8,
 };
 
 struct tb_member {
@@ -55,7 +54,7 @@ static bool enlist(struct tb_ending *ending, const struct tb_process *process, i
     return member.stage == FROZEN;
 }
 
-static bool enlist_newcomers(struct tb_ending *ending, const struct tb_tree *tree, tb_send_signal *send)
+bool tb_ending_freeze(struct tb_ending *ending, const struct tb_tree *tree, tb_send_signal *send)
 {
     bool froze = false;
 
@@ -125,7 +124,7 @@ static void escalate(const struct tb_ending *ending, struct tb_member *member, u
 enum tb_ending_progress tb_ending_step(struct tb_ending *ending, const struct tb_tree *tree, uint64_t now_ms,
                                        tb_send_signal *send)
 {
-    bool froze = enlist_newcomers(ending, tree, send);
+    bool froze = tb_ending_freeze(ending, tree, send);
 
     if (!take_stock(ending, tree))
         return TB_ENDING_OVER;
@@ -147,13 +146,9 @@ enum tb_ending_progress tb_ending_step(struct tb_ending *ending, const struct tb
     return TB_ENDING_WAITING;
 }
 
-bool tb_ending_advance(struct tb_ending *ending, struct tb_scanner *scanner, uint64_t now_ms)
+bool tb_ending_includes(const struct tb_ending *ending, const struct tb_process *process)
 {
-    enum tb_ending_progress progress = TB_ENDING_FREEZING;
-
-    for (int step = 0; step < MOST_FREEZING_STEPS && progress == TB_ENDING_FREEZING; step++)
-        progress = tb_ending_step(ending, tb_scan(scanner), now_ms, tb_process_signal);
-    return progress == TB_ENDING_OVER;
+    return find_member(ending, process) >= 0;
 }
 
 void tb_ending_done(struct tb_ending *ending)

@@ -5,8 +5,6 @@
 
 #include "tbuild/procfs.h"
 
-enum { TB_ENDING_STEP_MS = 10 };
-
 /* Returns 0 or a negative errno, as tb_process_signal does. */
 typedef int tb_send_signal(const struct tb_process *process, int signal);
 
@@ -22,14 +20,15 @@ struct tb_ending {
 
 enum tb_ending_progress {
     TB_ENDING_FREEZING, /* step again at once */
-    TB_ENDING_WAITING,  /* step again in TB_ENDING_STEP_MS */
+    TB_ENDING_WAITING,  /* step again shortly */
     TB_ENDING_OVER,
 };
 
 enum tb_ending_progress tb_ending_step(struct tb_ending *ending, const struct tb_tree *tree, uint64_t now_ms,
                                        tb_send_signal *send);
-/* Steps, with real signals, until there is something to wait for. Returns whether it is over. */
-bool tb_ending_advance(struct tb_ending *ending, struct tb_scanner *scanner, uint64_t now_ms);
+/* The first part of a step, which signals nobody to end. Returns whether it froze any process. */
+bool tb_ending_freeze(struct tb_ending *ending, const struct tb_tree *tree, tb_send_signal *send);
+bool tb_ending_includes(const struct tb_ending *ending, const struct tb_process *process);
 void tb_ending_done(struct tb_ending *ending);
 
 #endif

@@ -1,22 +1,21 @@
 /* It is forked, not spawned: libuv would renumber descriptors, and the build must inherit ours as they are, such as
  * those of an outer make's jobserver. */
 #include "guardian.h"
-#include "ending.h"
+#include "kill_tree.h"
 #include "tbuild/supervise.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { ORPHANED_GRACE_MS = 1000, FIRST_OOM_VICTIM = 1000 };
+enum { ORPHANED_GRACE_MS = 1000, FIRST_OOM_VICTIM = 1000, MOST_LATE_BYTES = 1 << 20 };
 
 static void tell(int news_fd, struct tb_news news)
 {
@@ -25,13 +24,7 @@ static void tell(int news_fd, struct tb_news news)
 
 __attribute__((noreturn)) static void become_command(char *const *command, char **vars, int output_fd, int news_fd)
 {
-    sigset_t none;
-
-    /* The guardian's group hears of a hang-up only while it has the terminal, but should not die of it even then. */
-    for (int number = 1; number < NSIG; number++)
-        signal(number, number == SIGHUP ? SIG_IGN : SIG_DFL);
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    tb_inherited_restore();
     tb_set_oom_score(FIRST_OOM_VICTIM);
     dup2(output_fd, STDOUT_FILENO);
     dup2(output_fd, STDERR_FILENO);
@@ -54,54 +47,51 @@ static void relay_signals(int signals, pid_t command, int news_fd)
             tell(news_fd, (struct tb_news){TB_NEWS_EXITED, status});
 }
 
-/* Returns whether anyone still has the pipe open. */
-static bool discard_output(int output_fd, int timeout_ms)
+/* Returns the length, which is 0 once nobody has the pipe open. */
+static ssize_t copy_output(int output_fd, int to_fd, int timeout_ms)
 {
     char bytes[16384];
 
     poll(&(struct pollfd){.fd = output_fd, .events = POLLIN}, 1, timeout_ms);
-    return read(output_fd, bytes, sizeof bytes) != 0;
+    ssize_t length = read(output_fd, bytes, sizeof bytes);
+    if (length > 0 && to_fd >= 0)
+        tb_write_all(to_fd, bytes, length);
+    return length;
 }
 
 /* The pipe is kept open and empty, or make would die of SIGPIPE before it had removed half-written files. */
-static void end_build(int output_fd)
+static void end_build(const struct tb_guardian_settings *settings, int output_fd)
 {
     struct tb_scanner *scanner = tb_scanner_new(getpid());
-    struct tb_ending ending = {.grace_ms = ORPHANED_GRACE_MS, .began_ms = tb_clock_ms()};
+    struct tb_kill_tree kill = {.ending = {.grace_ms = ORPHANED_GRACE_MS, .began_ms = tb_clock_ms()}};
+    struct tb_strv notes = {0};
 
-    while (!tb_ending_advance(&ending, scanner, tb_clock_ms())) {
-        discard_output(output_fd, 0);
-        poll(NULL, 0, TB_ENDING_STEP_MS);
+    if (settings->doorway)
+        tb_doorway_remove_file(settings->doorway);
+    while (!tb_kill_tree_advance(&kill, scanner, tb_clock_ms())) {
+        copy_output(output_fd, -1, 0);
+        poll(NULL, 0, TB_KILL_STEP_MS);
     }
+    tb_kill_tree_invalidate_targets(&kill, settings->aside_folder, &notes);
+    for (size_t i = 0; i < notes.count; i++)
+        dprintf(settings->log_fd, "tbuild: %s\n", notes.items[i]);
     while (waitpid(-1, NULL, WNOHANG) > 0)
         continue;
 }
 
-static void close_all_but(int kept)
-{
-    DIR *fds = opendir("/proc/self/fd");
-
-    for (struct dirent *entry; fds && (entry = readdir(fds));) {
-        int fd = strtol(entry->d_name, NULL, 10);
-
-        if (fd != kept && fd != dirfd(fds))
-            close(fd);
-    }
-}
-
 /* A daemon of a successful build may write on, as it could to a terminal, and must not die of SIGPIPE for it. */
-static void leave_a_reader(int output_fd)
+static void leave_a_reader(int output_fd, int log_fd)
 {
     sigset_t none;
 
-    if (!discard_output(output_fd, 0) || fork() != 0)
+    if (copy_output(output_fd, log_fd, 0) == 0 || fork() != 0)
         return;
-    close_all_but(output_fd);
+    tb_close_all_but((int[]){output_fd, log_fd}, 2);
     signal(SIGTERM, SIG_DFL);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    while (discard_output(output_fd, -1))
-        continue;
+    for (ssize_t length, total = 0; (length = copy_output(output_fd, total < MOST_LATE_BYTES ? log_fd : -1, -1)) != 0;)
+        total = TB_MIN(total + TB_MAX(length, 0), MOST_LATE_BYTES);
 }
 
 /* Every signal is blocked. Returns whether it was released. */
@@ -120,7 +110,7 @@ static bool stand_guard(pid_t command, int news_fd)
     return read(news_fd, &release, 1) == 1;
 }
 
-__attribute__((noreturn)) static void become_guardian(char *const *command, char **vars, const int output[2],
+__attribute__((noreturn)) static void become_guardian(const struct tb_guardian_settings *settings, const int output[2],
                                                       int news_fd)
 {
     tb_rights_raise();
@@ -131,18 +121,18 @@ __attribute__((noreturn)) static void become_guardian(char *const *command, char
 
     pid_t child = fork();
     if (child == 0)
-        become_command(command, vars, output[1], news_fd);
+        become_command(settings->command, settings->vars, output[1], news_fd);
     if (child < 0)
         tell(news_fd, (struct tb_news){TB_NEWS_CANNOT_RUN, errno});
     close(output[1]);
     if (stand_guard(child, news_fd))
-        leave_a_reader(output[0]);
+        leave_a_reader(output[0], settings->log_fd);
     else
-        end_build(output[0]);
+        end_build(settings, output[0]);
     _exit(0);
 }
 
-int tb_guardian_start(char *const *command, char **vars, int private_fd, struct tb_guardian *ret)
+int tb_guardian_start(const struct tb_guardian_settings *settings, struct tb_guardian *ret)
 {
     int output[2] = {-1, -1}, news[2] = {-1, -1};
     sigset_t all, before;
@@ -156,9 +146,10 @@ int tb_guardian_start(char *const *command, char **vars, int private_fd, struct 
         pid = fork();
     int status = pid < 0 ? -errno : 0;
     if (pid == 0) {
-        close(private_fd);
+        for (size_t i = 0; settings->doorway && i < TB_GATE_ROUTES; i++)
+            close(settings->doorway->listeners[i].fd);
         close(news[0]);
-        become_guardian(command, vars, output, news[1]);
+        become_guardian(settings, output, news[1]);
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
     close(output[1]);

@@ -3,7 +3,7 @@
 #ifndef TBUILD_SUPERVISE_GUARDIAN_H
 #define TBUILD_SUPERVISE_GUARDIAN_H
 
-#include "tbuild/base.h"
+#include "doorway.h"
 
 struct tb_guardian {
     pid_t pid;
@@ -20,8 +20,15 @@ struct tb_news {
     int value;
 };
 
-/* `private_fd` is the supervisor's alone, and is closed in the guardian; or -1. */
-int tb_guardian_start(char *const *command, char **vars, int private_fd, struct tb_guardian *ret);
+struct tb_guardian_settings {
+    char *const *command;
+    char **vars;
+    int log_fd;                       /* for what is printed after the build has succeeded; or -1 */
+    const char *aside_folder;         /* for half-made targets; or NULL */
+    const struct tb_doorway *doorway; /* the supervisor's alone; or NULL */
+};
+
+int tb_guardian_start(const struct tb_guardian_settings *settings, struct tb_guardian *ret);
 /* Lets it go, leaving alive whatever is left of the build. */
 void tb_guardian_release(struct tb_guardian *guardian);
 

@@ -7,6 +7,8 @@
 /* A job that is smaller and shorter than this matters to no forecast. */
 enum { MEMORABLE_KIB = 64 << 10, MEMORABLE_MS = 250 };
 
+enum { PROCESSES_PER_MS = 8 }; /* so that reading thousands of them takes no more than a quarter of a core */
+
 /* What CMake, meson and autoconf name their test compiles. Remembered, they would count as work still to come. */
 static const char *const probe_marks[] = {"cmTC_", "CompilerId.", "/meson-private/", "conftest."};
 
@@ -51,7 +53,7 @@ static void clear_job(struct tb_supervisor *supervisor, struct job *job)
 {
     if (job->governed.state == TB_JOB_PAUSED)
         tb_job_signal(job, supervisor->attempt.tree, SIGCONT);
-    tb_ending_done(&job->eviction);
+    tb_kill_tree_done(&job->eviction);
     tb_unfinished_drop(supervisor->unfinished, job->ticket);
     job->ticket = 0;
 }
@@ -110,13 +112,15 @@ static void on_request(struct tb_supervisor *supervisor, struct tb_caller *keepe
     const struct tb_job_size *size = tb_sizes_find(supervisor->sizes, request->key);
     struct job *seen_loose = tb_job_find(&supervisor->attempt, keeper->pid);
     struct job model = {
-        .governed.gated = true,
+        .governed.gated = request->abilities & TB_CAN_WAIT,
+        .governed.restartable = request->abilities & TB_CAN_RESTART,
+        .governed.known = true,
         .governed.remembered_kib = size ? size->peak_kib : 0,
         .governed.remembered_ms = size ? TB_MAX(size->duration_ms, 1) : 0,
         .process.pid = keeper->pid,
         .keeper = keeper,
         .file = tb_strdup(name_in_tree(supervisor->settings.tree, request->file)),
-        .output = tb_strdup(request->output),
+        .output = tb_strdup(keeper->is_own_user ? request->output : ""),
         .key = request->key,
     };
 
@@ -124,6 +128,17 @@ static void on_request(struct tb_supervisor *supervisor, struct tb_caller *keepe
         tb_job_remove(supervisor, seen_loose, 0);
     supervisor->attempt.active_ms = tb_now(supervisor);
     keeper->data = tb_job_add(supervisor, model);
+    if (!model.governed.gated)
+        tb_orders_obey(supervisor, keeper->data, TB_ORDER_ADMIT);
+}
+
+/* To a job that is being evicted, the order to leave is the answer. */
+static void on_commit(struct job *job)
+{
+    if (job->governed.state == TB_JOB_LEAVING)
+        return;
+    job->governed.restartable = false;
+    tb_gate_say(job->keeper->fd, TB_GATE_COMMITTED);
 }
 
 static void on_killed(struct tb_supervisor *supervisor, struct job *job)
@@ -141,6 +156,7 @@ static void decide(struct tb_supervisor *supervisor)
     struct tb_attempt *attempt = &supervisor->attempt;
     uint64_t now_ms = tb_now(supervisor), interval_ms = tb_governor_decide(supervisor->governor, now_ms);
 
+    interval_ms = TB_MAX(interval_ms, attempt->tree->count / PROCESSES_PER_MS);
     attempt->sample_due_ms = TB_MIN(attempt->sample_due_ms, now_ms + interval_ms);
     tb_wake_at(supervisor, attempt->sample_due_ms);
 }
@@ -155,6 +171,8 @@ void tb_jobs_on_call(struct tb_supervisor *supervisor, struct tb_caller *caller,
         tb_gate_say(caller->fd, TB_GATE_CARRY_ON);
     } else if (!job) {
         on_request(supervisor, caller, message);
+    } else if (message && message->word == TB_GATE_COMMIT) {
+        on_commit(job);
     } else if (message && message->word == TB_GATE_CLEARED) {
         clear_job(supervisor, job);
         tb_governor_cleared(supervisor->governor, &job->governed, tb_now(supervisor));
@@ -169,17 +187,20 @@ void tb_jobs_on_call(struct tb_supervisor *supervisor, struct tb_caller *caller,
 void tb_jobs_step(struct tb_supervisor *supervisor)
 {
     struct tb_attempt *attempt = &supervisor->attempt;
+    bool sampling = tb_now(supervisor) >= attempt->sample_due_ms;
 
-    if (tb_now(supervisor) >= attempt->sample_due_ms)
+    if (sampling)
         tb_census_take(supervisor);
     decide(supervisor);
+    if (sampling)
+        tb_ungoverned_check(supervisor);
 
     struct tb_governor_state state = tb_governor_state(supervisor->governor);
     tb_ledger_add_sample(&supervisor->ledger, tb_now(supervisor), attempt->build_kib, &state);
     for (struct job *job = attempt->jobs; job; job = job->next) {
         if (job->governed.state == TB_JOB_LEAVING) {
-            tb_ending_advance(&job->eviction, attempt->scanner, tb_now(supervisor));
-            tb_wake_at(supervisor, tb_now(supervisor) + TB_ENDING_STEP_MS);
+            tb_kill_tree_advance(&job->eviction, attempt->scanner, tb_now(supervisor));
+            tb_wake_at(supervisor, tb_now(supervisor) + TB_KILL_STEP_MS);
         }
     }
 }

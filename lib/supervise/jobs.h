@@ -1,5 +1,5 @@
 /* jobs.h: the governor's jobs, as real processes. A gated job is what runs below a keeper. A loose job is any other
- * large process without children, such as a static compiler: it can be paused, but not evicted. */
+ * large process without children, such as a static compiler: it is paused only to save the machine. */
 #ifndef TBUILD_SUPERVISE_JOBS_H
 #define TBUILD_SUPERVISE_JOBS_H
 
@@ -13,7 +13,7 @@ struct job {
     char *file, *output;
     uint64_t key;
     int ticket;
-    struct tb_ending eviction;
+    struct tb_kill_tree eviction;
 };
 
 /* The job takes over the model's strings. */
@@ -27,5 +27,10 @@ void tb_job_signal(const struct job *job, const struct tb_tree *tree, int signal
 
 /* census.c */
 void tb_census_take(struct tb_supervisor *supervisor);
+
+/* ungoverned.c */
+bool tb_ungoverned_is_news(struct tb_supervisor *supervisor, enum tb_ungoverned kind); /* true once */
+void tb_ungoverned_check_job(struct tb_supervisor *supervisor, const struct job *job); /* of a new loose job */
+void tb_ungoverned_check(struct tb_supervisor *supervisor);                            /* after each sample */
 
 #endif

@@ -40,10 +40,22 @@ static void tell_of(struct tb_supervisor *supervisor, const char *deed, const st
             tb_size_label(state.capacity_kib).text);
 }
 
+static void pause_job(struct tb_supervisor *supervisor, const struct job *job)
+{
+    tb_job_signal(job, supervisor->attempt.tree, SIGSTOP);
+    if (job->governed.gated)
+        tell_of(supervisor, "pausing", job);
+    else if (tb_ungoverned_is_news(supervisor, TB_UNGOVERNED_PAUSE))
+        tb_note(supervisor,
+                "the machine was about to run out of memory, so %s and perhaps others were paused for a while; a time "
+                "limit or a shell with job control may have noticed",
+                job->file);
+}
+
 static void evict(struct tb_supervisor *supervisor, struct job *job)
 {
     tb_gate_say(job->keeper->fd, TB_GATE_EVICT);
-    job->eviction =
+    job->eviction.ending =
         (struct tb_ending){.root = job->process.pid, .grace_ms = EVICTION_GRACE_MS, .began_ms = tb_now(supervisor)};
     tb_tell(supervisor, TB_EVENT_ROUTINE, "memory is short: evicted %s at %s after %s, to run it again later",
             job->file, tb_size_label(job->governed.rss_kib).text, tb_duration_label(job->governed.worked_ms).text);
@@ -64,8 +76,7 @@ void tb_orders_obey(void *data, struct tb_job *governed, enum tb_order order)
         tell_of(supervisor, "holding back", job);
         break;
     case TB_ORDER_PAUSE:
-        tb_job_signal(job, supervisor->attempt.tree, SIGSTOP);
-        tell_of(supervisor, "pausing", job);
+        pause_job(supervisor, job);
         break;
     case TB_ORDER_RESUME:
         tb_job_signal(job, supervisor->attempt.tree, SIGCONT);

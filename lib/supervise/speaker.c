@@ -1,34 +1,60 @@
 #include "speaker.h"
 #include "tbuild/gate.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* A tool with the gate in it speaks for itself, and its silence means that it is well. */
-static bool is_ungated(const struct tb_process *process, enum tb_program program)
+void tb_gated_tools_add(struct tb_gated_tools *tools, pid_t pid)
 {
-    struct tb_strv maps = {0};
+    size_t living = 0;
 
-    if (tb_program_named(process->name) != program)
+    for (size_t i = 0; i < tools->count; i++)
+        if (kill(tools->pids[i], 0) == 0 || errno != ESRCH)
+            tools->pids[living++] = tools->pids[i];
+    tools->pids = tb_resize(tools->pids, living + 1, sizeof pid);
+    tools->pids[living] = pid;
+    tools->count = living + 1;
+}
+
+void tb_gated_tools_done(struct tb_gated_tools *tools)
+{
+    free(tools->pids);
+    *tools = (struct tb_gated_tools){0};
+}
+
+static bool is_gated(const struct tb_gated_tools *gated, pid_t pid)
+{
+    for (size_t i = 0; i < gated->count; i++)
+        if (gated->pids[i] == pid)
+            return true;
+    return false;
+}
+
+static bool has_in_heap(pid_t pid, const char *text)
+{
+    struct tb_heap heap;
+
+    if (tb_heap_open(pid, &heap) < 0)
         return false;
-    tb_process_words(process->pid, "maps", &maps);
-    bool ungated = maps.count > 0 && !strstr(maps.items[0], "/gate.so\n");
-    tb_strv_done(&maps);
-    return ungated;
+    bool found = tb_heap_holds(&heap, text, strlen(text) + 1);
+    tb_heap_close(&heap);
+    return found;
 }
 
 /* "make[1]" names a level, not a process: the make that spoke may have gone, leaving a healthy sibling. But make
  * formats each message in one buffer, where the last of them stays, so the speaker still has the line in its heap. */
-int tb_find_dying_make(const struct tb_tree *tree, const char *waiting_line)
+int tb_find_dying_make(const struct tb_tree *tree, const struct tb_gated_tools *gated, const char *waiting_line)
 {
     char *message = tb_format("%s\n", waiting_line);
     int found = -1;
 
     for (size_t i = 0; i < tree->count && found < 0; i++)
-        if (is_ungated(&tree->items[i], TB_PROGRAM_MAKE) &&
-            tb_process_heap_holds(tree->items[i].pid, message, strlen(message) + 1))
+        if (tb_program_named(tree->items[i].name) == TB_PROGRAM_MAKE && !is_gated(gated, tree->items[i].pid) &&
+            has_in_heap(tree->items[i].pid, message))
             found = i;
     free(message);
     return found;
@@ -63,7 +89,8 @@ static bool keeps_going(pid_t ninja)
 }
 
 /* The caller has seen no "build stopped" since, so the speaker still runs. It is the only one with that target. */
-int tb_find_failed_ninja(const struct tb_tree *tree, const char *target, uint64_t line_age_ms)
+int tb_find_failed_ninja(const struct tb_tree *tree, const struct tb_gated_tools *gated, const char *target,
+                         uint64_t line_age_ms)
 {
     int found = -1;
 
@@ -77,8 +104,7 @@ int tb_find_failed_ninja(const struct tb_tree *tree, const char *target, uint64_
     if (found < 0)
         return -1;
     const struct tb_process *ninja = &tree->items[found];
-    bool doomed =
-        tb_process_age_ms(ninja) >= line_age_ms && is_ungated(ninja, TB_PROGRAM_NINJA) && !keeps_going(ninja->pid);
+    bool doomed = tb_process_age_ms(ninja) >= line_age_ms && !is_gated(gated, ninja->pid) && !keeps_going(ninja->pid);
     return doomed ? found : -1;
 }
 

@@ -73,7 +73,7 @@ static void on_call(void *supervisor, struct tb_caller *caller, const struct tb_
 
 static void open_gate(struct tb_supervisor *supervisor)
 {
-    static const char fallback[] = "jobs can only be paused, as under --no-gate";
+    static const char fallback[] = "it is as under --no-gate";
 
     supervisor->gate = tb_variables_find_gate(supervisor->settings.state_folder);
     if (!supervisor->gate) {
@@ -123,8 +123,17 @@ int tb_supervisor_new(const struct tb_supervision *settings, struct tb_superviso
     recover_tree(supervisor);
     if (settings->use_gate)
         open_gate(supervisor);
+    if (!supervisor->gate && settings->memory_kib > 0)
+        tb_note(supervisor, "without the gate, --memory holds no job back, and is only reported if it is passed; jobs "
+                            "are still paused if the machine itself is about to run out of memory");
     *ret = supervisor;
     return 0;
+}
+
+bool tb_supervisor_is_cancelled(struct tb_supervisor *supervisor)
+{
+    uv_run(&supervisor->loop, UV_RUN_NOWAIT); /* for a signal that has come since the attempt */
+    return supervisor->cancelled;
 }
 
 void tb_supervisor_describe(const struct tb_supervisor *supervisor, json_t *report)

@@ -3,10 +3,11 @@
 #define TBUILD_SUPERVISE_SUPERVISOR_H
 
 #include "doorway.h"
-#include "ending.h"
 #include "guardian.h"
+#include "kill_tree.h"
 #include "ledger.h"
 #include "outlook.h"
+#include "speaker.h"
 #include "tbuild/record.h"
 #include "tbuild/supervise.h"
 #include "terminal.h"
@@ -21,8 +22,8 @@ enum tb_phase { TB_RUNNING, TB_LINGERING, TB_ENDING, TB_OVER };
 /* One run of the command. */
 struct tb_attempt {
     enum tb_phase phase;
-    uint64_t linger_until_ms;
-    struct tb_ending ending;
+    uint64_t exited_ms;
+    struct tb_kill_tree kill;
     struct tb_fate fate;
     char *stop_text; /* for the report's stop_reason */
     struct tb_strv advice;
@@ -41,11 +42,21 @@ struct tb_attempt {
     uint64_t sample_due_ms, build_kib;
     /* doom.c */
     struct doom *dooms;
+    struct tb_gated_tools gated_tools;
     /* suspicion.c */
     struct suspicion *suspicions;
     /* vigil.c */
     uint64_t vigil_due_ms, progress_ms, fingerprint;
     struct tb_pace pace;
+};
+
+enum tb_ungoverned {
+    TB_UNGOVERNED_OVERSIZE,
+    TB_UNGOVERNED_OVER_LIMIT,
+    TB_UNGOVERNED_COMPILER,
+    TB_UNGOVERNED_SCCACHE,
+    TB_UNGOVERNED_PAUSE,
+    TB_UNGOVERNED_KINDS,
 };
 
 struct tb_supervisor {
@@ -55,6 +66,7 @@ struct tb_supervisor {
     uint64_t timer_due_ms;
     uv_signal_t signals[4];
     uint64_t began_ms, suspended_ms;
+    bool cancelled; /* for the whole run */
 
     char *gate; /* NULL: there is none, and no doorway */
     struct tb_doorway doorway;
@@ -65,7 +77,7 @@ struct tb_supervisor {
     struct tb_ledger ledger;
     struct tb_work work;
     struct tb_disk_trend disks[2];
-    bool warned_of_oversize;
+    bool noted[TB_UNGOVERNED_KINDS];
     uint64_t log_lines;
     struct tb_strv notes;
 
@@ -82,6 +94,8 @@ void tb_note(struct tb_supervisor *supervisor, const char *format, ...) TB_PRINT
 void tb_attempt_step(struct tb_supervisor *supervisor);
 /* Ends the whole build, unless that has begun. It takes `text`, which may be NULL. Returns whether this was why. */
 bool tb_attempt_stop(struct tb_supervisor *supervisor, enum tb_reason reason, char *text);
+/* Sees to the targets that it has left, notes what was done, and empties it. */
+void tb_attempt_finish_kill(struct tb_supervisor *supervisor, struct tb_kill_tree *kill);
 
 /* output.c */
 void tb_output_on_readable(uv_poll_t *poll, int status, int events);
@@ -104,9 +118,11 @@ void tb_orders_obey(void *data, struct tb_job *governed, enum tb_order order);
 
 /* doom.c: build tools that are certain to fail */
 void tb_doom_on_call(struct tb_supervisor *supervisor, struct tb_caller *caller, const struct tb_gate_message *message);
-/* Dooms the tool at this index of the tree, which has no gate to speak for it. False if it is doomed already. */
-bool tb_doom_ungated(struct tb_supervisor *supervisor, size_t at);
+/* Dooms the tool at this index of the tree, which has no gate to speak for it. */
+void tb_doom_ungated(struct tb_supervisor *supervisor, size_t at);
 bool tb_doom_step(struct tb_supervisor *supervisor); /* returns whether jobs are being ended */
+/* Whether jobs are being ended, or their tool has yet to exit. */
+bool tb_doom_is_under_way(const struct tb_attempt *attempt);
 void tb_doom_done(struct tb_supervisor *supervisor);
 
 /* suspicion.c: signs of failure in the output */

@@ -88,7 +88,7 @@ void tb_suspicion_on_sign(void *data, const struct tb_sign *sign)
         return;
     if (mode == TB_STOP_EAGER && (is_verdict || sign->kind == TB_SIGN_ERROR))
         suspect(supervisor, STOP_BUILD, sign);
-    if (is_verdict && !supervisor->attempt.dooms)
+    if (is_verdict && !tb_doom_is_under_way(&supervisor->attempt))
         suspect(supervisor, SHOW, sign);
     if (mode == TB_STOP_CONFIRMED && sign->kind == TB_SIGN_MAKE_WAITING)
         suspect(supervisor, FIND_MAKE, sign);
@@ -105,7 +105,7 @@ static struct suspicion *take_due_suspicion(struct tb_supervisor *supervisor)
     for (struct suspicion **link = &supervisor->attempt.suspicions; *link; link = &(*link)->next) {
         if ((*link)->due_ms > tb_now(supervisor))
             tb_wake_at(supervisor, (*link)->due_ms);
-        else if ((*link)->action != SHOW || !supervisor->attempt.dooms)
+        else if ((*link)->action != SHOW || !tb_doom_is_under_way(&supervisor->attempt))
             return take_suspicion(link);
     }
     return NULL;
@@ -117,15 +117,13 @@ static void doom_speaker(struct tb_supervisor *supervisor, const struct suspicio
     const struct tb_tree *tree = tb_scan(attempt->scanner);
 
     tb_rights_raise();
-    int at = suspicion->action == FIND_MAKE
-                 ? tb_find_dying_make(tree, suspicion->text)
-                 : tb_find_failed_ninja(tree, suspicion->text, tb_now(supervisor) - suspicion->seen_ms);
+    int at = suspicion->action == FIND_MAKE ? tb_find_dying_make(tree, &attempt->gated_tools, suspicion->text)
+                                            : tb_find_failed_ninja(tree, &attempt->gated_tools, suspicion->text,
+                                                                   tb_now(supervisor) - suspicion->seen_ms);
     tb_rights_lower();
 
-    if (at < 0 || !tb_doom_ungated(supervisor, at))
-        return;
-    attempt->fate.interrupted_make |= suspicion->action == FIND_MAKE;
-    attempt->fate.interrupted_ninja |= suspicion->action == FIND_NINJA;
+    if (at >= 0)
+        tb_doom_ungated(supervisor, at);
 }
 
 void tb_suspicion_step(struct tb_supervisor *supervisor)

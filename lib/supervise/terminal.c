@@ -54,9 +54,12 @@ void tb_terminal_update(struct tb_terminal *terminal, uint64_t active_ms, uint64
         /* sudo and ssh catch the signal and then stop themselves, perhaps after the first SIGCONT. */
         killpg(terminal->group, SIGCONT);
         terminal->state = TB_TERMINAL_LENT;
-    } else if (terminal->state == TB_TERMINAL_LENT && active_ms > terminal->lent_ms + SETTLING_MS &&
+    } else if (terminal->state == TB_TERMINAL_LENT && now_ms - terminal->lent_ms >= 2 * SETTLING_MS &&
                !is_in_special_mode(terminal)) {
         tb_terminal_take_back(terminal);
+        terminal->state = TB_TERMINAL_READ;
+    } else if (terminal->state == TB_TERMINAL_READ && active_ms > terminal->lent_ms + SETTLING_MS) {
+        terminal->state = TB_TERMINAL_KEPT;
     }
 }
 

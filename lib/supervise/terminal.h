@@ -2,7 +2,7 @@
  *
  * The build runs in the background, in a process group of its own, because a hang-up goes to the foreground group and
  * ninja gives up on SIGHUP even under nohup. When the build touches the terminal, the kernel stops it; it then gets
- * the foreground until it is back at work. */
+ * the foreground, but no longer than it must: a read that has begun goes on in the background. */
 #ifndef TBUILD_SUPERVISE_TERMINAL_H
 #define TBUILD_SUPERVISE_TERMINAL_H
 
@@ -11,7 +11,7 @@
 struct tb_terminal {
     int fd; /* -1 without one */
     pid_t group;
-    enum { TB_TERMINAL_KEPT, TB_TERMINAL_WANTED, TB_TERMINAL_JUST_LENT, TB_TERMINAL_LENT } state;
+    enum { TB_TERMINAL_KEPT, TB_TERMINAL_WANTED, TB_TERMINAL_JUST_LENT, TB_TERMINAL_LENT, TB_TERMINAL_READ } state;
     uint64_t lent_ms;
 };
 

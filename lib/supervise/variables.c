@@ -3,20 +3,11 @@
 
 #include <inttypes.h>
 #include <libgen.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-void tb_variables_unbuffer(struct tb_strv *vars, const char *program)
-{
-    if (!tb_vars_get(vars, "PYTHONUNBUFFERED"))
-        tb_vars_set(vars, "PYTHONUNBUFFERED", "1");
-    if (!tb_vars_get(vars, "PIP_VERBOSE") && !tb_vars_get(vars, "PIP_QUIET"))
-        tb_vars_set(vars, "PIP_VERBOSE", "1");
-    if (tb_equal(tb_basename(program), "uv") && !tb_vars_get(vars, "RUST_LOG"))
-        tb_vars_set(vars, "RUST_LOG", "uv_build_frontend=debug");
-}
 
 static bool has_file(const char *folder, const char *name)
 {
@@ -76,7 +67,7 @@ char *tb_variables_find_gate(const char *state_folder)
 {
     tb_rights_raise();
     char *folder = find_gate_folder(), *path = folder ? plain_path_to(folder, state_folder) : NULL;
-    char *gate = path ? tb_format("%s/%sgate.so", path, has_file(path, "i686/gate.so") ? "${PLATFORM}/" : "") : NULL;
+    char *gate = path ? tb_format("%s/gate.so", path) : NULL;
     tb_rights_lower();
 
     free(folder);
@@ -84,23 +75,32 @@ char *tb_variables_find_gate(const char *state_folder)
     return gate;
 }
 
-static void append_to_list(struct tb_strv *vars, const char *name, const char *item)
+static bool can_take_gate(const char *program, const struct tb_strv *vars, const char *gate)
 {
-    const char *list = tb_vars_get(vars, name);
+    tb_rights_raise();
+    char *path = tb_find_program(program, tb_vars_get(vars, "PATH"));
+    bool can_take = path && tb_gate_can_enter(gate, path, vars->items);
+    tb_rights_lower();
 
-    if (list && strstr(list, item))
-        return;
-    char *value = list && *list ? tb_format("%s:%s", list, item) : tb_strdup(item);
-    tb_vars_set(vars, name, value);
-    free(value);
+    free(path);
+    return can_take;
 }
 
-void tb_variables_add_gate(struct tb_strv *vars, const char *gate, const char *socket_name)
+void tb_variables_prepare(char *const *command, const struct tb_strv *build_vars, const char *gate,
+                          const char *socket_name, struct tb_strv *vars)
 {
-    char *address = tb_format(TB_GATE_NO_JOB "%s", socket_name);
+    struct tb_gate_context context = {.user = tb_gate_own_user()};
+    const struct tb_gate_context *given = gate && can_take_gate(command[0], build_vars, gate) ? &context : NULL;
 
-    tb_vars_set(vars, TB_GATE_VARIABLE, address);
-    append_to_list(vars, "LD_PRELOAD", gate);
-    append_to_list(vars, "ASAN_OPTIONS", TB_GATE_ASAN_OPTION);
-    free(address);
+    if (given) {
+        snprintf(context.socket, sizeof context.socket, "%s", socket_name);
+        snprintf(context.library, sizeof context.library, "%s", gate);
+    }
+    void *space = tb_alloc(tb_gate_variables_size(given, build_vars->items));
+    tb_strv_add_all(vars, tb_gate_add_variables(given, build_vars->items, space));
+    free(space);
+
+    /* The gate does this for each process that it is in. */
+    struct tb_unbuffering unbuffering = tb_unbuffer(command, vars->items);
+    tb_strv_add_all(vars, (char *const *)unbuffering.assignments);
 }

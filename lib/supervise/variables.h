@@ -4,10 +4,11 @@
 
 #include "tbuild/base.h"
 
-/* Keeps Python, pip and uv from holding output back, unless the user has decided otherwise. */
-void tb_variables_unbuffer(struct tb_strv *vars, const char *program);
-/* The gate as an entry of LD_PRELOAD, or NULL when it is not to be found beside this program. */
+/* The gate's path, fit for LD_PRELOAD; or NULL when it is not to be found beside this program. */
 char *tb_variables_find_gate(const char *state_folder);
-void tb_variables_add_gate(struct tb_strv *vars, const char *gate, const char *socket_name);
+/* Adds the build's variables to `vars`, with those that the command needs for the gate, which may be NULL, and for its
+ * output to come as it is printed. */
+void tb_variables_prepare(char *const *command, const struct tb_strv *build_vars, const char *gate,
+                          const char *socket_name, struct tb_strv *vars);
 
 #endif

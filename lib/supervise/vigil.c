@@ -22,21 +22,31 @@ static const struct tb_process *find_hung(const struct tb_tree *tree)
     const struct tb_process *youngest = NULL;
 
     for (size_t i = 0; i < tree->count; i++)
-        if (!tb_tree_has_children(tree, i) && (!youngest || tree->items[i].start_ticks >= youngest->start_ticks))
+        if (!tree->items[i].has_children && (!youngest || tree->items[i].start_ticks >= youngest->start_ticks))
             youngest = &tree->items[i];
     return youngest;
 }
 
-static void check_hang(struct tb_supervisor *supervisor, uint64_t now_ms, const struct tb_governor_state *jobs)
+static void check_hang(struct tb_supervisor *supervisor, uint64_t now_ms)
 {
     struct tb_attempt *attempt = &supervisor->attempt;
     uint64_t limit_ms = supervisor->settings.hang_timeout_ms, print = fingerprint(attempt->tree);
 
-    /* Waiting for an answer at the terminal, or for memory, is not hanging. */
-    if (print != attempt->fingerprint || attempt->terminal.state != TB_TERMINAL_KEPT || jobs->held > 0)
+    /* Waiting for an answer at the terminal is not hanging. */
+    if (print != attempt->fingerprint || attempt->terminal.state != TB_TERMINAL_KEPT)
         attempt->progress_ms = now_ms;
     attempt->fingerprint = print;
-    if (limit_ms == 0 || now_ms < TB_MAX(attempt->progress_ms, attempt->active_ms) + limit_ms)
+
+    uint64_t idle_ms = tb_less(now_ms, TB_MAX(attempt->progress_ms, attempt->active_ms));
+    if (limit_ms == 0 || idle_ms < limit_ms / 2)
+        return;
+    /* A wait of our own making is no hang. Each job that is held back gets its chance first. */
+    if (tb_governor_state(supervisor->governor).held > 0) {
+        tb_governor_release(supervisor->governor, now_ms);
+        attempt->progress_ms = now_ms;
+        return;
+    }
+    if (idle_ms < limit_ms)
         return;
 
     const struct tb_process *hung = find_hung(attempt->tree);
@@ -98,7 +108,9 @@ void tb_vigil_step(struct tb_supervisor *supervisor)
     if (now_ms >= attempt->vigil_due_ms) {
         struct tb_governor_state jobs = tb_governor_state(supervisor->governor);
 
-        check_hang(supervisor, now_ms, &jobs);
+        check_hang(supervisor, now_ms);
+        if (jobs.running + jobs.held > 0)
+            tb_unfinished_touch(supervisor->unfinished);
         check_disks(supervisor, now_ms);
         report_status(supervisor, now_ms, &jobs);
         attempt->vigil_due_ms = now_ms + PERIOD_MS;

@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import subprocess
+import tempfile
 import textwrap
 import time
 import uuid
@@ -95,6 +96,14 @@ def project(tmp_path):
     for process in made.started:
         process.kill()
         process.wait(60)
+
+
+@pytest.fixture
+def public_tbuild():
+    """A copy that every user can read."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        yield Path(copy_tbuild(Path(folder)))
 
 
 class Manager:

@@ -91,6 +91,12 @@ def test_mangled_names_are_spelled_out(project):
     assert "ops::add(int, int)" in done.stdout
 
 
+@pytest.mark.parametrize("location", ["a.cc:(.text._Z6callerv[_Z6callerv]+0xa):", "a.o:a.cc:function _Z6callerv: error:"])
+def test_the_function_that_wants_a_symbol_is_not_that_symbol(project, location):
+    done = explain(project, f"{location} undefined reference to `_Z7missingi'\n".encode())
+    assert [line.split()[1] for line in done.stdout.splitlines() if "symbol:" in line] == ["missing(int)"]
+
+
 def test_a_sites_rules(project):
     project.write("site/local.rules", """
         [licence]

@@ -1,6 +1,7 @@
 """The gate and the governor, with real compilers and with a stand-in whose size the test chooses."""
 import os
 import platform
+import re
 import shutil
 import signal
 import socket
@@ -33,6 +34,11 @@ def write_jobs(project, compiler, jobs):
     project.write("build.ninja", f"rule cxx\n  command = {compiler} -c $in -o $out\n"
                   + "".join(f"build {name}.o: cxx {name}.cc\n" for name in names))
     return [project.dir / f"{name}.o" for name in names]
+
+
+def first_variables(environ):
+    """The kernel still has what the gate has taken out of a process's environment."""
+    return [assignment for assignment in environ.split("\0") if "=" in assignment]
 
 
 def starts(project):
@@ -123,11 +129,13 @@ def test_a_compiler_that_is_always_killed_fails_in_the_end(project):
 
 
 @pytest.mark.parametrize("static, flags", [(True, []), (False, ["--no-gate"])])
-def test_jobs_out_of_reach_are_paused(project, standin, static, flags):
-    objects = write_jobs(project, compile_standin(project.home, "-static") if static else standin, ["70 2 0.8"] * 3)
+def test_the_limit_pauses_no_job_out_of_reach_and_says_so(project, standin, static, flags):
+    objects = write_jobs(project, compile_standin(project.home, "-static") if static else standin, ["70 3 0.2"] * 3)
     done = project.build("make", "-j3", flags=["--memory", "150M", *flags])
     assert done.returncode == 0 and [path.read_text() for path in objects] == ["whole"] * 3
-    assert done.report["memory"]["pauses"] > 0 and starts(project) == 3
+    assert done.report["memory"]["pauses"] == 0 and starts(project) == 3
+    assert any("passed --memory" in note for note in done.report["notes"])
+    assert static or "without the gate, --memory holds no job back" in done.stderr.splitlines()[0]
 
 
 @pytest.mark.parametrize("command, jobs", [
@@ -137,6 +145,10 @@ def test_jobs_out_of_reach_are_paused(project, standin, static, flags):
     ("gcc -c a.c && ld -r a.o -o b.o", 2),
     ("CCACHE_NODIRECT=1 ccache gcc -c a.c", 2),
     ("gcc --version && gcc -print-search-dirs && gcc -E a.c", 0),
+    ("mkdir -p dev/stdexec && gcc -I$PWD/dev/stdexec -c a.c", 1),
+    ("env -i /usr/bin/gcc -B/usr/bin -c a.c", 1),
+    ("fakeroot gcc -c a.c", 1),
+    ("gcc -c a.c && cp a.o b.o && echo '-r ./b.o -o b.o' >in-place && { ld @in-place || true; }", 1),
     ("gcc -E a.c | gcc -x c -c - -o a.o", 0),
     ("mkfifo pipe.c && { gcc -E a.c -o pipe.c & gcc -c pipe.c; }", 0),
 ])
@@ -195,15 +207,15 @@ def test_a_prefix_with_a_space(project):
 
 def test_without_a_supervisor_the_gate_steps_aside(project):
     project.write("a.c", HELLO)
-    variables = dict(line.split("=", 1) for line in project.build("printenv").stdout.splitlines())
+    variables = dict(line.split("=", 1) for line in first_variables(project.build("cat", "/proc/self/environ").stdout))
     done = subprocess.run(["gcc", "-c", "a.c"], cwd=project.dir, env=variables, capture_output=True)
     assert "TBUILD_GATE" in variables and (done.returncode, done.stderr) == (0, b"")
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs a second user")
 def test_the_socket_refuses_other_users(project):
-    process = project.start("--", "sh", "-c", "echo $TBUILD_GATE; cat", stdin=subprocess.PIPE)
-    address = "\0" + process.stdout.readline().strip().partition(":")[2]
+    process = project.start("--", "sh", "-c", "cat /proc/self/environ; echo; cat", stdin=subprocess.PIPE)
+    address = "\0" + re.search(r"tbuild-\d+-\w+", process.stdout.readline().partition("TBUILD_GATE=")[2])[0]
     client = (f"import os, socket; os.setuid(65534); s = socket.socket(socket.AF_UNIX, {int(socket.SOCK_SEQPACKET)}); "
               f"s.connect({address!r}); s.settimeout(60); print(s.recv(1))")
     assert subprocess.check_output(["/usr/bin/python3", "-c", client], text=True) == "b''\n"

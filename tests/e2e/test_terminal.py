@@ -91,6 +91,19 @@ def test_a_lost_terminal_does_not_end_the_build(project, terminal):
     assert terminal.outcome() == "ok"
 
 
+def test_a_lost_terminal_does_not_end_a_build_that_has_prompted(project, terminal):
+    terminal.build(f"read -p 'word? ' word; echo $$ >pid; {HELD}")
+    terminal.await_text("word?")
+    terminal.type("secret")
+    pid = await_pid(project.dir / "pid")
+    wait_for(lambda: "+" not in subprocess.check_output(["ps", "-o", "stat=", str(pid)], text=True))
+    shell = int(terminal.tmux("display-message", "-p", "#{pane_pid}"))
+    terminal.tmux("kill-server")
+    wait_for(lambda: not state(shell))
+    project.write("go", "")
+    assert terminal.outcome() == "ok"
+
+
 def test_output_scrolls_above_the_status_line(project, terminal):
     terminal.build(f"echo '[1/4] first'; until [ -e more ]; do sleep 0.05; done; seq 40; {HELD}")
     wait_for(lambda: is_status(terminal.lines()[-1]))

@@ -26,7 +26,7 @@ static bool hold_lifeline(const char *name)
 {
     static int fd;
     struct sockaddr_un address;
-    socklen_t length = tb_gate_address(name, &address);
+    socklen_t length = tb_gate_address(name, TB_GATE_ABSTRACT, &address);
     pthread_t follower;
 
     fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);

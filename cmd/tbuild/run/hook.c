@@ -1,6 +1,7 @@
 #include "hook.h"
 #include "commands.h"
 #include "say.h"
+#include "tbuild/supervise.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,11 +15,8 @@ enum { LIMIT_SECONDS = 600 }; /* a mail server that never answers must not keep 
 
 static _Noreturn void be_hook(const char *command, const struct tb_strv *variables)
 {
-    sigset_t none;
-
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGPIPE, SIG_DFL);
+    tb_inherited_restore();
+    signal(SIGHUP, SIG_IGN); /* it is in tbuild's process group, and is wanted most when the link has dropped */
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     for (size_t i = 0; i < variables->count; i++)
         putenv(variables->items[i]);

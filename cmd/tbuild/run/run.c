@@ -2,6 +2,7 @@
 #include "display.h"
 #include "preflight/preflight.h"
 #include "say.h"
+#include "tbuild/service.h"
 #include "unattended.h"
 
 #include <errno.h>
@@ -37,7 +38,11 @@ static void set_up_signals(void)
 {
     struct sigaction note = {.sa_handler = on_early_signal};
 
+    if (tb_is_service())
+        signal(SIGPIPE, SIG_DFL); /* systemd ignores it, where a shell would not */
+    tb_inherited_save();
     sigaction(SIGINT, &note, NULL);
+    sigaction(SIGQUIT, &note, NULL);
     sigaction(SIGTERM, &note, NULL);
     signal(SIGHUP, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
@@ -82,7 +87,7 @@ static bool apply_remedy(struct run *run)
 
     if (!has_outcome(run, "failed") || !json_is_object(remedy) || json_array_size(attempts) + 1 == MOST_ATTEMPTS)
         return false;
-    if (!run->options->fix && !wants_fewer_jobs(run, remedy))
+    if ((!run->options->fix && !wants_fewer_jobs(run, remedy)) || tb_supervisor_is_cancelled(run->supervisor))
         return false;
 
     json_t *allowed = run->options->fix ? json_incref(remedy) : json_pack("{sb}", "fewer_jobs", true);
@@ -106,9 +111,10 @@ static bool apply_remedy(struct run *run)
 static void follow_up(struct run *run)
 {
     json_t *remedy = json_object_get(run->report, "remedy");
+    bool checking = has_outcome(run, "ok") && !tb_supervisor_is_cancelled(run->supervisor);
 
     tb_rights_raise();
-    json_t *check = has_outcome(run, "ok") ? preflight_check_import(run->preflight, run->rules) : NULL;
+    json_t *check = checking ? preflight_check_import(run->preflight, run->rules) : NULL;
     char *next = json_is_object(remedy) ? preflight_next_command(run->preflight, remedy) : NULL;
     tb_rights_lower();
 
@@ -178,6 +184,7 @@ static void supervise(struct run *run)
         .may_restart = !options->no_env && (options->fix || preflight_is_pytorch(run->preflight)),
         .state_folder = state_folder,
         .tree = preflight_tree(run->preflight),
+        .aside_folder = run->record ? tb_record_folder(run->record) : NULL,
         .rules = run->rules,
         .console = run->display.console,
         .on_event = on_event,
@@ -235,18 +242,37 @@ static void build(struct run *run)
         end_unstarted(run, "cancelled", 128 + early_signal);
 }
 
+static void add_note(struct run *run, const char *text)
+{
+    if (!json_object_get(run->report, "notes"))
+        json_object_set_new(run->report, "notes", json_array());
+    json_array_append_new(json_object_get(run->report, "notes"), tb_json_text(text));
+}
+
+static void finish_record(struct run *run)
+{
+    int restored = tb_record_restore(run->record);
+
+    tb_record_describe(run->record, run->report);
+    if (restored > 0)
+        add_note(run, "something removed this run's record during the build, so it has been written again");
+    if (restored < 0) {
+        add_note(run, "something removed this run's log during the build, and it could not be written again");
+        json_object_set_new(run->report, "log", json_null());
+    }
+    int status = tb_record_finish(run->record, run->report);
+    if (status < 0)
+        say("cannot write the report to %s: %s", tb_record_report_path(run->record), strerror(-status));
+}
+
 static void save_report(struct run *run)
 {
     uint64_t elapsed_ms = tb_clock_ms() - run->began_ms;
 
     json_object_set_new(run->report, "seconds", json_real(elapsed_ms / 1e3));
     unattended_explain_cancel(run->report);
-    if (run->record) {
-        tb_record_describe(run->record, run->report);
-        int status = tb_record_finish(run->record, run->report);
-        if (status < 0)
-            say("cannot write the report to %s: %s", tb_record_report_path(run->record), strerror(-status));
-    }
+    if (run->record)
+        finish_record(run);
     if (run->options->report) {
         char *text = tb_json_dump(run->report);
         int status = tb_write_atomically(run->options->report, text, strlen(text));

@@ -56,7 +56,7 @@ static void compose(const struct options *options, const struct tb_wrapper *sudo
 static int listen_for_inner(const char *lifeline)
 {
     struct sockaddr_un address;
-    socklen_t length = tb_gate_address(lifeline, &address);
+    socklen_t length = tb_gate_address(lifeline, TB_GATE_ABSTRACT, &address);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
     if (bind(fd, (struct sockaddr *)&address, length) == 0 && listen(fd, 1) == 0)

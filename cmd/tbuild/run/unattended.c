@@ -19,6 +19,7 @@ enum {
 struct unattended {
     const struct options *options;
     struct tb_record *record;
+    bool is_service;
     struct tb_notifier *notifier;
     struct tb_turn turn;
     unsigned ticks;
@@ -54,7 +55,7 @@ static const char *run_id(const struct unattended *unattended)
 
 bool unattended_is_service(const struct unattended *unattended)
 {
-    return unattended->notifier != NULL;
+    return unattended->is_service;
 }
 
 void unattended_event(struct unattended *unattended, const char *text)
@@ -89,7 +90,8 @@ struct unattended *unattended_begin(const struct options *options, struct tb_rec
 {
     struct unattended *unattended = tb_alloc(sizeof *unattended);
 
-    *unattended = (struct unattended){options, record, tb_notifier_new(), {.fd = -1}};
+    *unattended = (struct unattended){options, record, tb_is_service(), .turn.fd = -1};
+    unattended->notifier = tb_notifier_new();
     if (options->queue)
         join_queue(unattended);
     announce_start(unattended);

@@ -46,7 +46,10 @@ static const struct {
     {"cc -x c -v -o", false},
     {"cc --version a.c", false},
     {"cc -print-file-name=libc.so", false},
-    {"ld -r a.o b.o -o a.o", false},
+    {"ld -Wl,-T,/dev/stdin a.o", false},
+    {"cc -c a.c --output=/proc/self/fd/3", false},
+    {"cc -I/home/me/dev/stdexec -I /src/dev/fd/x -c /work/dev/tty.c -o dev/stdout", true, "/work/dev/tty.c",
+     "dev/stdout"},
 };
 
 START_TEST(jobs)
@@ -58,6 +61,63 @@ START_TEST(jobs)
     bool is_job = tb_driver_is_job(words.items, &files) && !files.to_stdout;
     ck_assert_msg(is_job == commands[_i].is_job, "%s", commands[_i].command);
     ck_assert(tb_equal(files.source, commands[_i].source) && tb_equal(files.output, commands[_i].output));
+    tb_strv_done(&words);
+}
+END_TEST
+
+static const struct {
+    const char *command, *implied_output;
+    bool has_unknown_writes;
+} writes[] = {
+    {"cc -c src/a.b.c", "a.b.o"},
+    {"cc -c a.c -o b.o", ""},
+    {"cc a.c", ""},
+    {"cc -c -fsyntax-only a.c", ""},
+    {"cc -c a.h", ""},
+    {"cc -c -time=times.txt a.c", "a.o", true},
+    {"cc -S -fopt-info-vec=vec.txt a.c", "", true},
+    {"clang -Xclang -load -Xclang mine.so a.c", "", true},
+};
+
+START_TEST(what_a_job_writes)
+{
+    struct tb_strv words = {0};
+    struct tb_driver_files files;
+
+    tb_strv_split(&words, writes[_i].command, " ");
+    ck_assert(tb_driver_is_job(words.items, &files));
+    ck_assert_str_eq(files.implied_output, writes[_i].implied_output);
+    ck_assert_int_eq(files.has_unknown_writes, writes[_i].has_unknown_writes);
+    tb_strv_done(&words);
+}
+END_TEST
+
+static const struct {
+    const char *command, *expanded;
+} response_files[] = {
+    {"cc @outer -c", "cc 'a b.c' -o 'it'\\''s.o' -O2 -c"},
+    {"cc -Wl,@inner", "cc -O2"},
+    {"nvcc --options-file inner k.cu", "nvcc -O2 k.cu"},
+    {"cc @empty @missing", "cc @missing"},
+    {"cc @loop", NULL},
+    {"cc @/dev/stdin", NULL},
+};
+
+START_TEST(expansion)
+{
+    struct tb_strv words = {0}, expanded = {0};
+    struct tb_buf text = {0};
+
+    put_file("outer", "\"a b.c\"\r\n-o it\\'s.o\t@inner");
+    put_file("inner", "-O2\n");
+    put_file("empty", "");
+    put_file("loop", "@loop");
+    tb_strv_split(&words, response_files[_i].command, " ");
+    if (tb_driver_expand(words.items, &expanded) == 0)
+        tb_buf_add_command(&text, expanded.items);
+    ck_assert_msg(tb_equal(text.data, response_files[_i].expanded), "%s", tb_buf_text(&text));
+    tb_buf_done(&text);
+    tb_strv_done(&expanded);
     tb_strv_done(&words);
 }
 END_TEST
@@ -85,5 +145,7 @@ void add_tests(TCase *tests)
 {
     ADD_ROWS(tests, names, programs);
     ADD_ROWS(tests, jobs, commands);
+    ADD_ROWS(tests, what_a_job_writes, writes);
+    ADD_ROWS(tests, expansion, response_files);
     ADD_ROWS(tests, keep_going, ninjas);
 }

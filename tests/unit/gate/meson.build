@@ -1,1 +1,1 @@
-suites += [['command', files('command.c')]]
+suites += [['command', files('command.c')], ['variables', files('variables.c')]]

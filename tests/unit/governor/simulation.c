@@ -4,13 +4,16 @@
 
 #define MIB ((uint64_t)1024)
 
-enum { SEEDS = 150, JOBS = 60, STEP_MS = 5, EVICTION_MS = 20, LONGEST_MS = 3600000 };
+enum { SEEDS = 150, JOBS = 60, STEP_MS = 5, EVICTION_MS = 20, LONGEST_MS = 36000000 };
 
 struct job {
     struct tb_job governed;
     enum { UNSTARTED, GOVERNED, FINISHED } life;
     uint64_t peak_kib, duration_ms, rise_ms;
     uint64_t worked_ms, gone_at_ms;
+    bool endless;        /* a helper, such as a server, that lasts as long as the build */
+    struct job *partner; /* at its peak, it waits for that one to reach its own */
+    uint64_t waited_ms, busy_percent;
 };
 
 struct world {
@@ -20,7 +23,7 @@ struct world {
     uint64_t random, total_kib, limit_kib, now_ms, sample_due_ms;
     uint64_t other_kib, other_peak_kib, other_from_ms, other_until_ms; /* another program */
     uint64_t serial_ms;
-    bool remembers;
+    bool remembers, awkward;
 };
 
 static uint64_t draw(struct world *world, uint64_t low, uint64_t high)
@@ -33,6 +36,10 @@ static void obey(void *data, struct tb_job *governed, enum tb_order order)
 {
     struct world *world = data;
 
+    if (order == TB_ORDER_EVICT && !governed->restartable)
+        ck_abort_msg("evicted a job that cannot run twice");
+    if (order == TB_ORDER_PAUSE && !governed->gated && world->total_kib > 4 * world->limit_kib)
+        ck_abort_msg("paused an ungated job for --memory alone");
     ck_assert_msg(order != TB_ORDER_TOO_BIG && order != TB_ORDER_TOO_MANY, "gave up a build in which every job fits");
     if (order == TB_ORDER_EVICT)
         ((struct job *)governed)->gone_at_ms = world->now_ms + EVICTION_MS;
@@ -56,11 +63,46 @@ static void invent(struct world *world, unsigned seed)
         job->peak_kib = world->total_kib * (heavy_left > 0 ? draw(world, 25, 50) : draw(world, 1, 14)) / 100;
         job->rise_ms = job->peak_kib / draw(world, 60, 140);
         job->duration_ms = job->rise_ms * draw(world, 100, 200) / 100;
-        job->governed.gated = true;
+        job->governed.gated = job->governed.restartable = job->governed.known = true;
         job->governed.remembered_kib = world->remembers ? job->peak_kib * draw(world, 70, 110) / 100 : 0;
         job->governed.remembered_ms = world->remembers ? job->duration_ms * draw(world, 50, 200) / 100 : 0;
         world->serial_ms += job->duration_ms + STEP_MS;
     }
+}
+
+/* Adds what real builds have: jobs that cannot be held or run twice, helpers that never end, and jobs that wait for
+ * each other. The machine holds all that can run at once, so the build ends bare; --memory holds far less. */
+static void make_awkward(struct world *world)
+{
+    unsigned helpers = draw(world, 0, 2);
+
+    world->awkward = true;
+    world->limit_kib = world->total_kib * draw(world, 10, 60) / 100;
+    world->total_kib *= 16;
+    world->slots += helpers;
+    for (struct job *job = world->jobs; job < world->jobs + JOBS; job++) {
+        bool is_helper = job < world->jobs + helpers;
+
+        job->endless = is_helper;
+        job->governed.gated = !is_helper && draw(world, 0, 3) > 0;
+        job->governed.restartable = job->governed.gated && draw(world, 0, 3) > 0;
+        job->governed.known = job->governed.gated || (!is_helper && draw(world, 0, 1));
+        job->busy_percent = draw(world, 0, 9) == 0 ? 100 : draw(world, 0, 3); /* some spin, most poll */
+        if (job > world->jobs + helpers && !job[-1].partner && draw(world, 0, 9) == 0) {
+            job->partner = job - 1;
+            job[-1].partner = job;
+        }
+        world->finished += is_helper;
+    }
+}
+
+static bool is_waiting(const struct job *job)
+{
+    const struct job *partner = job->partner;
+    bool awaits_partner = partner && partner->life != FINISHED &&
+                          (partner->worked_ms < partner->rise_ms || partner->governed.state != TB_JOB_RUNNING);
+
+    return job->worked_ms >= job->rise_ms && (job->endless || awaits_partner);
 }
 
 static uint64_t size_kib(const struct job *job)
@@ -80,11 +122,17 @@ static bool advance(struct world *world, struct job *job, unsigned *free_slots)
     if (job->life != GOVERNED)
         return false;
     if (job->governed.state == TB_JOB_LEAVING && world->now_ms >= job->gone_at_ms) {
-        job->worked_ms = 0;
+        job->worked_ms = job->waited_ms = 0;
         tb_governor_cleared(world->governor, &job->governed, world->now_ms);
         return true;
     }
-    if (job->governed.state != TB_JOB_RUNNING || (job->worked_ms += STEP_MS) < job->duration_ms)
+    if (job->governed.state != TB_JOB_RUNNING)
+        return false;
+    if (is_waiting(job)) {
+        job->waited_ms += STEP_MS;
+        return false;
+    }
+    if ((job->worked_ms += STEP_MS) < job->duration_ms + 2 * STEP_MS * (job->endless || job->partner))
         return false;
     job->life = FINISHED;
     world->finished++;
@@ -99,7 +147,7 @@ static void sample(struct world *world, uint64_t build_kib)
 
     for (struct job *job = world->jobs; job < world->jobs + JOBS; job++) {
         job->governed.rss_kib = size_kib(job);
-        job->governed.cpu_ticks = job->worked_ms / 10;
+        job->governed.cpu_ticks = (job->worked_ms + job->waited_ms * job->busy_percent / 100) / 10;
     }
     tb_governor_observe(world->governor, &memory, build_kib, world->now_ms);
     world->sample_due_ms = UINT64_MAX;
@@ -122,7 +170,7 @@ static void step(struct world *world)
     /* Not ck_assert, which writes to a file each time that it passes. */
     if (build_kib + world->other_kib >= world->total_kib * 9 / 10)
         ck_abort_msg("the machine ran out of memory");
-    if (world->limit_kib > 0 && build_kib > world->limit_kib * 105 / 100)
+    if (world->limit_kib > 0 && !world->awkward && build_kib > world->limit_kib * 105 / 100)
         ck_abort_msg("the build went over its limit");
 
     if (world->now_ms >= world->sample_due_ms)
@@ -169,8 +217,25 @@ START_TEST(plenty_of_memory_holds_nothing_back)
 }
 END_TEST
 
+START_TEST(every_build_that_ends_bare_ends_under_the_governor)
+{
+    static struct world bare, governed;
+
+    invent(&bare, _i);
+    make_awkward(&bare);
+    bare.limit_kib = 0;
+    ck_assert_msg(play(&bare).held_ms == 0 && bare.finished == JOBS, "this build is no test");
+
+    invent(&governed, _i);
+    make_awkward(&governed);
+    play(&governed);
+    ck_assert_msg(governed.finished == JOBS, "deadlock");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, every_build_finishes_in_bounds, 0, SEEDS);
+    tcase_add_loop_test(tests, every_build_that_ends_bare_ends_under_the_governor, 0, SEEDS / 2);
     tcase_add_loop_test(tests, plenty_of_memory_holds_nothing_back, 0, SEEDS / 10);
 }

@@ -78,6 +78,52 @@ START_TEST(v1_in_a_container)
 }
 END_TEST
 
+START_TEST(a_limit_that_is_set_later_counts)
+{
+    struct tb_memory memory;
+
+    put_file("proc/self/cgroup", "0::/a\n");
+    put_file("proc/self/mountinfo", "30 20 0:26 / /cg rw - cgroup2 cgroup2 rw\n");
+    put_file("cg/a/memory.max", "max\n");
+    ck_assert_uint_eq(read_machine().limit_kib, 0);
+    struct tb_memory_reader *reader = tb_memory_reader_new(".");
+    put_file("cg/a/memory.max", "1024000\n");
+    ck_assert(tb_memory_read(reader, &memory) == 0 && memory.limit_kib == 1000);
+    tb_memory_reader_free(reader);
+}
+END_TEST
+
+static const struct {
+    const char *own, *parent;
+    unsigned cores;
+} cpu_limits[] = {
+    {"max 100000\n", "max 100000\n", 0},
+    {"150000 100000\n", "max 100000\n", 2},
+    {"800000 100000\n", "150000 50000\n", 3},
+    {"1000 100000\n", "800000 100000\n", 1},
+};
+
+START_TEST(v2_cpu_limit)
+{
+    put_file("proc/self/cgroup", "0::/a/b\n");
+    put_file("proc/self/mountinfo", "30 20 0:26 / /cg rw - cgroup2 cgroup2 rw\n");
+    put_file("cg/a/b/cpu.max", cpu_limits[_i].own);
+    put_file("cg/a/cpu.max", cpu_limits[_i].parent);
+    ck_assert_uint_eq(tb_cpu_limit("."), cpu_limits[_i].cores);
+}
+END_TEST
+
+START_TEST(v1_cpu_limit)
+{
+    put_file("proc/self/cgroup", "6:cpuset:/\n5:cpu,cpuacct:/x\n0::/\n");
+    put_file("proc/self/mountinfo", "30 20 0:26 / /cpu rw - cgroup cgroup rw,cpu,cpuacct\n");
+    put_file("cpu/cpu.cfs_quota_us", "-1\n");
+    put_file("cpu/x/cpu.cfs_quota_us", "400000\n");
+    put_file("cpu/x/cpu.cfs_period_us", "100000\n");
+    ck_assert_uint_eq(tb_cpu_limit("."), 4);
+}
+END_TEST
+
 START_TEST(no_proc_is_unknown)
 {
     struct tb_memory memory;
@@ -94,5 +140,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, psi_counts_full_stalls);
     tcase_add_test(tests, v2_takes_the_ancestor_with_least_room);
     ADD_ROWS(tests, v1_in_a_container, v1_limits);
+    tcase_add_test(tests, a_limit_that_is_set_later_counts);
+    ADD_ROWS(tests, v2_cpu_limit, cpu_limits);
+    tcase_add_test(tests, v1_cpu_limit);
     tcase_add_test(tests, no_proc_is_unknown);
 }

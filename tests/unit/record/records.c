@@ -122,7 +122,7 @@ static const struct {
     size_t after;
 } prunings[] = {
     {99, 0, 100},      {100, 0, 100},          {300, 0, 293}, /* a few at a time */
-    {6, 250 << 20, 5}, {6, (off_t)2 << 30, 4},                /* the newest stay, however large */
+    {9, 250 << 20, 8}, {6, (off_t)2 << 30, 4},                /* the newest stay, however large */
 };
 
 START_TEST(the_oldest_are_pruned)
@@ -130,6 +130,14 @@ START_TEST(the_oldest_are_pruned)
     put_records(prunings[_i].before, prunings[_i].log_size);
     ck_assert_uint_eq(count_after_a_run(), prunings[_i].after);
     ck_assert_int_eq(access("tbuild/runs/3", F_OK), 0);
+}
+END_TEST
+
+START_TEST(a_big_log_costs_no_other_record)
+{
+    put_records(8, 2 << 20);
+    ck_assert_int_eq(truncate("tbuild/runs/1/build.log", (off_t)2 << 30), 0);
+    ck_assert_uint_eq(count_after_a_run(), 9);
 }
 END_TEST
 
@@ -210,6 +218,7 @@ void add_tests(TCase *tests)
     ADD_ROWS(tests, an_id_is_a_plain_word, labels);
     tcase_add_test(tests, runs_of_one_second_get_a_record_each);
     ADD_ROWS(tests, the_oldest_are_pruned, prunings);
+    tcase_add_test(tests, a_big_log_costs_no_other_record);
     tcase_add_test(tests, a_running_record_is_never_pruned);
     tcase_add_test(tests, the_lock_tells_running_from_interrupted);
     ADD_ROWS(tests, whatever_was_left_can_be_read, leftovers);

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 #include <utime.h>
 
@@ -121,6 +122,19 @@ START_TEST(a_crash_costs_the_running_jobs_once)
 }
 END_TEST
 
+START_TEST(a_running_output_that_looks_whole_is_kept_only_if_a_later_build_wrote_it)
+{
+    char *tree = getcwd(NULL, 0);
+    time_t written = time(NULL) + _i * 3600;
+
+    crash_while_building(tree);
+    put_program_start("running", SIZE_MAX);
+    utime("running", &(struct utimbuf){written, written});
+    ck_assert_uint_eq(recover(tree), !_i);
+    free(tree);
+}
+END_TEST
+
 START_TEST(a_power_cut_costs_every_object_that_is_cut_short)
 {
     static const char *const written_then[] = {"sub/empty.o", "sub/script.so", "sub/cut.o", "sub/whole.o"};
@@ -160,6 +174,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, rubbish_is_replaced_and_a_later_format_left_alone);
     tcase_add_test(tests, a_full_table_still_learns);
     tcase_add_test(tests, a_crash_costs_the_running_jobs_once);
+    tcase_add_loop_test(tests, a_running_output_that_looks_whole_is_kept_only_if_a_later_build_wrote_it, 0, 2);
     tcase_add_test(tests, a_power_cut_costs_every_object_that_is_cut_short);
     tcase_add_test(tests, a_live_build_keeps_its_outputs);
 }

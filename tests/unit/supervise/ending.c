@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-enum { MOST = 8, ROOT = 100 };
+enum { MOST = 8, ROOT = 100, STEP_MS = 10 };
 
 /* A process named "deaf" ignores SIGTERM, and one named "root" cannot be signalled. Its pid is its place plus 1. */
 struct model {
@@ -83,7 +83,7 @@ START_TEST(order)
     do {
         list_living(rows[_i].processes, &tree);
         progress = tb_ending_step(&ending, &tree, now_ms, send_signal);
-        now_ms += progress == TB_ENDING_WAITING ? TB_ENDING_STEP_MS : 0;
+        now_ms += progress == TB_ENDING_WAITING ? STEP_MS : 0;
     } while (progress != TB_ENDING_OVER);
     ck_assert_msg(tb_equal(sent.data, rows[_i].signals), "%s: %s", rows[_i].why, sent.data);
     tb_ending_done(&ending);

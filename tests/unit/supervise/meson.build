@@ -1,3 +1,3 @@
-foreach name : ['ending', 'ledger', 'outlook', 'verdict']
+foreach name : ['ending', 'ledger', 'outlook', 'safe_stop', 'verdict']
   suites += [[name, files(name + '.c')]]
 endforeach

@@ -13,22 +13,33 @@
  * it. */
 #define SIGNAL_CHILD_KILLED SIGURG
 
-/* entry.c */
-int connect_to_supervisor(void);                                      /* a descriptor, or -1 */
+/* client.c */
+extern struct tb_gate_context context; /* zeroed where there is no supervisor */
+int connect_to_supervisor(void);       /* a descriptor, or -1 */
+void tell_supervisor(enum tb_gate_word word);
 enum tb_gate_word consult_supervisor(struct tb_gate_message message); /* CARRY_ON when there is none */
-void mark_job(pid_t keeper);
-pid_t marked_keeper(void); /* 0 outside a kept job */
+void set_message_output(struct tb_gate_message *message, const char *path);
 
-/* keeper.c: returns only in the process that is to do the job. */
-void keep_job(const struct tb_driver_files *files);
+/* job.c: returns only in the process that is to do the job. */
+void enter_driver(char *const *arguments);
+
+/* keeper.c: likewise. */
+struct job {
+    struct tb_gate_message request;
+    const char *outputs[2]; /* either may be NULL */
+};
+
+void keep_job(struct job *job);
 
 /* doom.c */
 void watch_build_tool(enum tb_program program, char *const *arguments);
 void note_error_text(const char *text);
 void note_reaped_child(int status);
 void note_signal(pid_t pid, int signal);
+void note_unremoved_folder(const char *path);
 
-/* hooks.c */
+/* hooks.c and exec.c. Both are called at the start, since dlsym is safe neither in a signal handler nor after vfork. */
 void find_originals(void);
+void find_exec_originals(void);
 
 #endif

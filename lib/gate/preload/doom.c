@@ -14,12 +14,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { NINJA_FAILED = 1, MAKE_FAILED = 2 };
+#pragma weak on_exit
+
+enum { NINJA_FAILED = 1, MAKE_FAILED = 2, NINJA_INTERRUPTED = 2, NINJA_1_13_INTERRUPTED = 130 };
 
 static enum tb_program tool;
 static pid_t tool_pid;
 static uint64_t jobs_after_ticks;
-static bool winding_up;
+static bool winding_up, interrupted;
+static int failed_job_status;
 
 /* ninja may act on a pending SIGTERM without taking it, and then puts back the handler that it found: this one. */
 static void on_sigterm_outside_build(int number)
@@ -51,21 +54,24 @@ void watch_build_tool(enum tb_program program, char *const *arguments)
     if (tool == TB_PROGRAM_NINJA && signal(SIGTERM, on_sigterm_outside_build) == SIG_IGN)
         signal(SIGTERM, SIG_IGN);
     note_inherited_children();
+    tell_supervisor(TB_GATE_WATCHING);
 }
 
-static bool have_jobs_ended(void)
+/* Returns whether the jobs have been ended already. */
+static bool report_doom(void)
 {
     struct tb_gate_message message = {.word = TB_GATE_DOOMED, .jobs_after_ticks = jobs_after_ticks};
+    enum tb_gate_word answer = getpid() == tool_pid ? consult_supervisor(message) : TB_GATE_CARRY_ON;
 
-    winding_up = getpid() == tool_pid && consult_supervisor(message) == TB_GATE_JOBS_ENDED;
-    return winding_up;
+    winding_up = answer != TB_GATE_CARRY_ON;
+    return answer == TB_GATE_JOBS_ENDED;
 }
 
-static void exit_as_failed(void)
+static void exit_with(int status)
 {
     fflush(NULL);
     consult_supervisor((struct tb_gate_message){.word = TB_GATE_EXITING});
-    _exit(tool == TB_PROGRAM_MAKE ? MAKE_FAILED : NINJA_FAILED);
+    _exit(status);
 }
 
 /* A failed child proves nothing in make: -k, -i, `-` and $(shell) all carry on, and a makefile can set the first two.
@@ -86,15 +92,26 @@ void note_error_text(const char *text)
     if (tool != TB_PROGRAM_MAKE || winding_up || !says_make_is_dying(text))
         return;
     fflush(stderr);
-    if (have_jobs_ended())
+    if (report_doom())
         raise(SIGTERM);
 }
 
-/* make's handler ends by sending itself the signal again. */
+/* ninja's handler passes the signal on to its jobs. make's ends by sending itself the signal again. */
 void note_signal(pid_t pid, int signal)
 {
-    if (winding_up && pid == tool_pid && signal == SIGTERM)
-        exit_as_failed();
+    interrupted |= winding_up;
+    if (tool == TB_PROGRAM_MAKE && winding_up && pid == tool_pid && signal == SIGTERM)
+        exit_with(MAKE_FAILED);
+}
+
+void note_unremoved_folder(const char *path)
+{
+    struct tb_gate_message message = {.word = TB_GATE_LEFT_FOLDER};
+
+    if (tool != TB_PROGRAM_NINJA)
+        return;
+    set_message_output(&message, path);
+    consult_supervisor(message);
 }
 
 static bool is_failure_to_ninja(int status)
@@ -112,10 +129,21 @@ static bool defers_sigterm(void)
     return sigprocmask(SIG_BLOCK, NULL, &blocked) == 0 && sigismember(&blocked, SIGTERM);
 }
 
+/* From 1.13 ninja exits with the status of the job that failed. Its status for an interruption tells which it is. */
+static void on_ninja_exit(int status, void *data)
+{
+    (void)data;
+    if (status == NINJA_1_13_INTERRUPTED)
+        exit_with(failed_job_status);
+    exit_with(status == NINJA_INTERRUPTED && interrupted ? NINJA_FAILED : status);
+}
+
 void note_reaped_child(int status)
 {
     if (tool != TB_PROGRAM_NINJA || winding_up || !is_failure_to_ninja(status) || !defers_sigterm())
         return;
-    if (have_jobs_ended() && atexit(exit_as_failed) == 0)
+    failed_job_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    interrupted = report_doom();
+    if (winding_up && on_exit(on_ninja_exit, NULL) == 0 && interrupted)
         raise(SIGTERM);
 }

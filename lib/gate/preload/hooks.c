@@ -11,18 +11,18 @@
 
 static pid_t (*original_waitpid)(pid_t, int *, int);
 static pid_t (*original_wait4)(pid_t, int *, int, struct rusage *);
-static int (*original_execve)(const char *, char *const *, char *const *);
+static int (*original_remove)(const char *);
 static int (*original_kill)(pid_t, int);
 static int (*original_fputs)(const char *, FILE *);
 
-/* Done at start, since waitpid is called in signal handlers. Another library's constructor may still come first. */
+/* Each hook calls it too, since another library's constructor may come first. */
 void find_originals(void)
 {
     if (original_fputs)
         return;
     original_waitpid = dlsym(RTLD_NEXT, "waitpid");
     original_wait4 = dlsym(RTLD_NEXT, "wait4");
-    original_execve = dlsym(RTLD_NEXT, "execve");
+    original_remove = dlsym(RTLD_NEXT, "remove");
     original_kill = dlsym(RTLD_NEXT, "kill");
     original_fputs = dlsym(RTLD_NEXT, "fputs");
 }
@@ -38,8 +38,8 @@ static pid_t after_wait(pid_t child, const int *status)
 
     if (child <= 0 || !status || !(WIFEXITED(*status) || WIFSIGNALED(*status)))
         return child;
-    if (marked_keeper() > 0 && was_killed(*status))
-        kill(marked_keeper(), SIGNAL_CHILD_KILLED);
+    if (context.keeper > 0 && was_killed(*status))
+        kill(context.keeper, SIGNAL_CHILD_KILLED);
     note_reaped_child(*status);
     errno = saved_errno;
     return child;
@@ -88,21 +88,15 @@ EXPORTED int kill(pid_t pid, int signal)
     return original_kill(pid, signal);
 }
 
-/* Any other program is lent the terminal once the kernel has stopped it for prompting. A sudo that is set never to
- * remember a password gives up instead. */
-EXPORTED int execve(const char *path, char *const arguments[], char *const variables[])
+EXPORTED int remove(const char *path)
 {
     find_originals();
-    if (tb_equal(tb_basename(path), "sudo"))
-        consult_supervisor((struct tb_gate_message){.word = TB_GATE_PROMPTING});
-    return original_execve(path, arguments, variables);
+    int result = original_remove(path);
+    if (result < 0 && errno == ENOTEMPTY) {
+        note_unremoved_folder(path);
+        errno = ENOTEMPTY;
+    }
+    return result;
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
-
-/* Holds even where a build replaces ASAN_OPTIONS. */
-EXPORTED const char *__asan_default_options(void);
-EXPORTED const char *__asan_default_options(void)
-{
-    return TB_GATE_ASAN_OPTION;
-}

@@ -1,0 +1,62 @@
+/* Calls to the supervisor. */
+#include "inside.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+struct tb_gate_context context;
+
+/* Anyone can take the name of a supervisor that has gone. In a user namespace, its user goes by another number. */
+static bool is_supervisor(int fd)
+{
+    struct ucred peer;
+
+    return tb_gate_peer(fd, &peer) == 0 && (peer.uid == context.user || peer.uid == tb_gate_own_user());
+}
+
+int connect_to_supervisor(void)
+{
+    for (enum tb_gate_route route = 0; route < TB_GATE_ROUTES && *context.socket; route++) {
+        struct sockaddr_un address;
+        socklen_t length = tb_gate_address(context.socket, route, &address);
+        int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+
+        if (fd < 0)
+            break;
+        if (connect(fd, (struct sockaddr *)&address, length) == 0 && is_supervisor(fd))
+            return fd;
+        close(fd);
+    }
+    return -1;
+}
+
+void tell_supervisor(enum tb_gate_word word)
+{
+    int fd = connect_to_supervisor();
+
+    if (fd < 0)
+        return;
+    tb_gate_say(fd, word);
+    close(fd);
+}
+
+enum tb_gate_word consult_supervisor(struct tb_gate_message message)
+{
+    int fd = connect_to_supervisor();
+
+    if (fd < 0)
+        return TB_GATE_CARRY_ON;
+    bool answered = tb_gate_send(fd, &message) == 0 && tb_gate_receive(fd, &message) == 0;
+    close(fd);
+    return answered ? message.word : TB_GATE_CARRY_ON;
+}
+
+void set_message_output(struct tb_gate_message *message, const char *path)
+{
+    char folder[PATH_MAX] = "";
+
+    if (!path || (*path != '/' && !getcwd(folder, sizeof folder)))
+        return;
+    if (snprintf(message->output, sizeof message->output, "%s/%s", folder, path) >= (int)sizeof message->output)
+        *message->output = '\0';
+}

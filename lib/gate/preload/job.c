@@ -1,0 +1,112 @@
+/* Works out whether a driver's command is a job, and what may be done to it. */
+#include "inside.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+/* Each names a file that the compiler appends to. */
+static const char *const appending_variables[] = {"DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "CC_PRINT_OPTIONS_FILE",
+                                                  "CC_PRINT_HEADERS_FILE", "CC_PRINT_PROC_STAT_FILE"};
+
+/* The compiler behind ccache or distcc is gated instead of it, so that cache hits and remote jobs never wait. */
+static bool is_launcher(pid_t pid)
+{
+    char link[32], path[PATH_MAX] = "";
+
+    snprintf(link, sizeof link, "/proc/%d/exe", (int)pid);
+    return readlink(link, path, sizeof path - 1) > 0 && tb_program_named(tb_basename(path)) == TB_PROGRAM_LAUNCHER;
+}
+
+/* Launchers have the preprocessor write to a temporary file, which nothing reads meanwhile. */
+static bool owns_stdout(void)
+{
+    struct stat info;
+
+    return fstat(STDOUT_FILENO, &info) == 0 && S_ISREG(info.st_mode) && is_launcher(getppid());
+}
+
+static bool is_stream(const struct stat *info)
+{
+    return S_ISFIFO(info->st_mode) || S_ISSOCK(info->st_mode);
+}
+
+/* Whether something is at the other end of one of its files, or its output replaces an input, as in
+ * `ld -r a.o b.o -o a.o`. */
+static bool has_unusual_files(char *const *arguments, const struct tb_driver_files *files)
+{
+    struct stat output = {0}, other;
+
+    if (files->output && stat(files->output, &output) == 0 && is_stream(&output))
+        return true;
+    if (files->depfile && stat(files->depfile, &other) == 0 && is_stream(&other))
+        return true;
+    for (char *const *at = arguments + 1; *at; at++) {
+        if (!tb_driver_is_input(at, files) || stat(*at, &other) < 0)
+            continue;
+        if (is_stream(&other) ||
+            (S_ISREG(other.st_mode) && other.st_dev == output.st_dev && other.st_ino == output.st_ino))
+            return true;
+    }
+    return false;
+}
+
+/* An alarm outlasts exec, which is how Perl and C limit a command's time. */
+static bool is_timed(void)
+{
+    struct itimerval alarm;
+
+    return context.timed || (getitimer(ITIMER_REAL, &alarm) == 0 && timerisset(&alarm.it_value));
+}
+
+static unsigned find_abilities(const struct tb_driver_files *files)
+{
+    unsigned abilities = tb_program_abilities(program_invocation_short_name);
+    bool appends = files->has_unknown_writes;
+
+    for (size_t i = 0; i < TB_COUNT(appending_variables); i++)
+        appends |= tb_gate_getenv(environ, appending_variables[i]) != NULL;
+    if (appends)
+        abilities &= ~TB_CAN_RESTART;
+    return is_timed() ? abilities & ~(TB_CAN_WAIT | TB_CAN_RESTART) : abilities;
+}
+
+static struct job describe(const struct tb_driver_files *files)
+{
+    const char *source = files->source ? files->source : "", *output = files->output ? files->output : "";
+    const char *file = *source ? source : *output ? output : program_invocation_short_name;
+    struct job job = {
+        .request = {.word = TB_GATE_REQUEST, .abilities = find_abilities(files)},
+        .outputs = {*files->implied_output ? files->implied_output : files->output, files->depfile},
+    };
+    char folder[PATH_MAX];
+
+    if (!getcwd(folder, sizeof folder))
+        *folder = '\0';
+    /* ccache preprocesses into a file with a new name each time. */
+    job.request.key = (tb_hash(folder) * 31 + tb_hash(source)) * 31 + tb_hash(files->only_preprocesses ? "-E" : output);
+    snprintf(job.request.file, sizeof job.request.file, "%s",
+             file + tb_less(strlen(file), sizeof job.request.file - 1));
+    set_message_output(&job.request, job.outputs[0]);
+    return job;
+}
+
+void enter_driver(char *const *arguments)
+{
+    struct tb_strv expanded = {0};
+    struct tb_driver_files files;
+
+    if (is_launcher(getpid()))
+        return;
+    context.in_driver = true;
+    if (tb_driver_expand(arguments, &expanded) == 0 && tb_driver_is_job(expanded.items, &files) &&
+        (!files.to_stdout || owns_stdout()) && !has_unusual_files(expanded.items, &files)) {
+        struct job job = describe(&files);
+
+        keep_job(&job);
+    }
+    tb_strv_done(&expanded);
+}

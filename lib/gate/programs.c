@@ -1,0 +1,92 @@
+/* The one table of programs, and of what tbuild may do to each. Pure. */
+#include "tbuild/gate.h"
+
+#include <string.h>
+
+struct program {
+    const char *names;
+    enum tb_program kind;
+    unsigned abilities;
+};
+
+static const struct program programs[] = {
+    {"cc c++ gcc g++ clang clang++ nvcc hipcc icx icpx gfortran flang ld ld.bfd ld.gold ld.lld ld.mold lld gold mold",
+     TB_PROGRAM_DRIVER, TB_CAN_WAIT | TB_CAN_RESTART | TB_COMPILES},
+    {"cc1 cc1plus cc1obj f951 lto1 lto1-wpa lto1-ltrans as cicc cudafe++ ptxas nvlink rustc", TB_PROGRAM_OTHER,
+     TB_COMPILES},
+    {"ccache sccache distcc icecc buildcache", TB_PROGRAM_LAUNCHER, TB_PASSES_GATE_ON},
+    {"make gmake", TB_PROGRAM_MAKE},
+    {"ninja ninja-build", TB_PROGRAM_NINJA, TB_PASSES_GATE_ON},
+    {"pip pip3", TB_PROGRAM_PIP, TB_EDITS_IN_PLACE},
+    {"uv uvx", TB_PROGRAM_UV, TB_PASSES_GATE_ON | TB_EDITS_IN_PLACE},
+    {"timeout gtimeout timelimit ctest expect pytest lit llvm-lit cargo-nextest", TB_PROGRAM_OTHER, TB_LIMITS_TIME},
+    {"patch quilt git hg svn tar unzip cpio curl wget rsync apt-get dpkg conda", TB_PROGRAM_OTHER, TB_EDITS_IN_PLACE},
+};
+
+static const struct program unknown = {"", TB_PROGRAM_OTHER};
+static const char short_targets[] = "avr cuda llvm msp430 musl";
+static const char name_endings[] = "posix win32 real orig";
+
+/* Cuts "-12", "-14.0", "-posix" and the like from the end. */
+static void cut_endings(char *name)
+{
+    for (char *at = strchr(name, '\0'); at > name; at--) {
+        if (*at != '-' && *at != '.')
+            continue;
+        if (at[1 + strspn(at + 1, "0123456789")] != '\0' && !tb_is_one_of(at + 1, name_endings))
+            return;
+        *at = '\0';
+    }
+}
+
+static const struct program *find_exactly(const char *name)
+{
+    for (size_t i = 0; i < TB_COUNT(programs); i++)
+        if (tb_is_one_of(name, programs[i].names))
+            return &programs[i];
+    return &unknown;
+}
+
+/* "aarch64-linux-gnu-g++-12" is a driver; "test-cc", somebody's own program, is not. */
+static const struct program *find(const char *name)
+{
+    char copy[128];
+
+    if (strlen(name) >= sizeof copy)
+        return &unknown;
+    memcpy(copy, name, strlen(name) + 1);
+    cut_endings(copy);
+
+    const struct program *program = find_exactly(copy);
+    char *dash = strrchr(copy, '-');
+    if (program != &unknown || !dash)
+        return program;
+    *dash = '\0';
+    program = find_exactly(dash + 1);
+    bool has_target = strchr(copy, '-') || tb_is_one_of(copy, short_targets);
+    return program->kind == TB_PROGRAM_DRIVER && has_target ? program : &unknown;
+}
+
+enum tb_program tb_program_named(const char *name)
+{
+    return find(name)->kind;
+}
+
+unsigned tb_program_abilities(const char *name)
+{
+    return find(name)->abilities;
+}
+
+bool tb_is_build_tool(const char *name)
+{
+    enum tb_program program = tb_program_named(name);
+
+    return program == TB_PROGRAM_MAKE || program == TB_PROGRAM_NINJA;
+}
+
+bool tb_is_python(const char *name)
+{
+    const char *version = tb_after(name, "python");
+
+    return version && tb_is_one_of(version + strspn(version, "0123456789."), " d m t");
+}

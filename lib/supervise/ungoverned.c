@@ -1,0 +1,107 @@
+/* Says, once for each kind, where a promise about memory cannot be kept. */
+#include "jobs.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { TOLERANCE_PERCENT = 10 };
+
+bool tb_ungoverned_is_news(struct tb_supervisor *supervisor, enum tb_ungoverned kind)
+{
+    bool is_news = !supervisor->noted[kind];
+
+    supervisor->noted[kind] = true;
+    return is_news;
+}
+
+static bool shares_namespace(pid_t pid, const char *kind)
+{
+    char *ours = tb_process_link(getpid(), kind), *theirs = tb_process_link(pid, kind);
+    bool same = tb_equal(ours, theirs);
+
+    free(ours);
+    free(theirs);
+    return same;
+}
+
+/* A compiler that the gate has let pass, such as the stage of a pipeline, is no news. */
+static bool is_beyond_the_gate(pid_t pid)
+{
+    struct tb_strv maps = {0};
+
+    tb_rights_raise();
+    tb_process_words(pid, "maps", &maps);
+    bool reached = maps.count > 0 && strstr(maps.items[0], "/gate.so\n") &&
+                   (shares_namespace(pid, "ns/net") || shares_namespace(pid, "ns/mnt"));
+    tb_rights_lower();
+    tb_strv_done(&maps);
+    struct tb_process process;
+    return !reached && tb_process_read(pid, &process) == 0 && process.rss_kib > 0; /* or it has only just ended */
+}
+
+void tb_ungoverned_check_job(struct tb_supervisor *supervisor, const struct job *job)
+{
+    if (supervisor->gate && job->governed.known && !supervisor->noted[TB_UNGOVERNED_COMPILER] &&
+        is_beyond_the_gate(job->process.pid) && tb_ungoverned_is_news(supervisor, TB_UNGOVERNED_COMPILER))
+        tb_note(supervisor,
+                "%s ran where the gate does not reach, as in a sandbox, as another user or behind a static program; "
+                "such jobs are only paused, and only if the machine is about to run out of memory",
+                job->file);
+}
+
+/* A server that this build has started is an orphan in its tree. */
+static void check_sccache(struct tb_supervisor *supervisor)
+{
+    const struct tb_tree *tree = supervisor->attempt.tree;
+    const struct tb_process *client = NULL;
+
+    for (const struct tb_process *process = tree->items; process < tree->items + tree->count; process++) {
+        struct tb_strv vars = {0};
+
+        if (!tb_equal(process->name, "sccache"))
+            continue;
+        tb_process_words(process->pid, "environ", &vars);
+        supervisor->noted[TB_UNGOVERNED_SCCACHE] |= tb_vars_get(&vars, "SCCACHE_START_SERVER") != NULL;
+        client = vars.count > 0 && tb_process_age_ms(process) >= 100 ? process : client; /* time to start one */
+        tb_strv_done(&vars);
+    }
+    if (client && tb_ungoverned_is_news(supervisor, TB_UNGOVERNED_SCCACHE))
+        tb_note(supervisor, "sccache's server was running before this build, so its compilers are neither counted nor "
+                            "held back; run `sccache --stop-server` first to have them governed");
+}
+
+/* What the governor is about to put right does not count. */
+static void check_limit(struct tb_supervisor *supervisor)
+{
+    uint64_t limit_kib = supervisor->settings.memory_kib, build_kib = supervisor->attempt.build_kib;
+    const struct job *biggest = NULL;
+    unsigned jobs = 0;
+
+    for (const struct job *job = supervisor->attempt.jobs; job; job = job->next) {
+        if (job->governed.state == TB_JOB_LEAVING) {
+            build_kib = tb_less(build_kib, job->governed.rss_kib);
+        } else if (job->governed.rss_kib > 0) {
+            jobs++;
+            biggest = !biggest || job->governed.rss_kib > biggest->governed.rss_kib ? job : biggest;
+        }
+    }
+    if (biggest && jobs == 1 && biggest->governed.rss_kib > limit_kib) {
+        if (tb_ungoverned_is_news(supervisor, TB_UNGOVERNED_OVERSIZE))
+            tb_note(supervisor, "%s needs more than --memory %s by itself; such a job runs over the limit",
+                    biggest->file, tb_size_label(limit_kib).text);
+    } else if (build_kib > limit_kib + limit_kib * TOLERANCE_PERCENT / 100 &&
+               tb_ungoverned_is_news(supervisor, TB_UNGOVERNED_OVER_LIMIT)) {
+        tb_note(supervisor, "the build passed --memory %s and took %s, in programs that are not safe to hold back%s%s",
+                tb_size_label(limit_kib).text, tb_size_label(build_kib).text, biggest ? "; the largest was " : "",
+                biggest ? biggest->file : "");
+    }
+}
+
+void tb_ungoverned_check(struct tb_supervisor *supervisor)
+{
+    if (!supervisor->noted[TB_UNGOVERNED_SCCACHE])
+        check_sccache(supervisor);
+    if (supervisor->settings.memory_kib > 0)
+        check_limit(supervisor);
+}

@@ -1,0 +1,131 @@
+"""What a build sees under tbuild is what it sees bare: its libraries, variables and signals."""
+import os
+import platform
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from conftest import copy_tbuild
+
+HELLO = '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n'
+LAUNCHER = "#include <unistd.h>\nint main(int argc, char **argv) { return execvp(argv[1], argv + 1); }\n"
+PYTHON = "/usr/bin/python3"
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+
+
+def bare(project, *command, env=None, **options):
+    return subprocess.run(command, cwd=project.dir, env={**project.env, **(env or {})}, stdin=subprocess.DEVNULL,
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=True, **options).stdout
+
+
+def assert_same(project, *command, flags=(), **options):
+    done = project.build(*command, flags=flags, **options)
+    assert (done.returncode, done.stdout) == (0, bare(project, *command, **options))
+    return done
+
+
+@pytest.mark.parametrize("env", [{}, {"LD_PRELOAD": "", "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}])
+@pytest.mark.parametrize("flags", [[], ["--no-gate"]])
+def test_the_variables_are_the_users(project, env, flags):
+    assert_same(project, "sh", "-c", "env | sort; env -i env; bash -c 'export -p'", env=env, flags=flags)
+
+
+@pytest.mark.parametrize("listing", ["ldd /bin/ls", "LD_TRACE_LOADED_OBJECTS=1 /bin/ls",
+                                     "$(ldd /bin/ls | grep -o '/[^ ]*/ld-[^ ]*') --list /bin/ls"])
+def test_no_list_of_libraries_has_the_gate(project, listing):
+    assert_same(project, "sh", "-c", f"{listing} | cut -d'(' -f1")
+
+
+@pytest.mark.parametrize("compiler", ["musl-gcc", "gcc -m32", "gcc -Wl,--dynamic-linker=$PWD/own-loader"])
+def test_a_program_with_another_c_library_starts_without_the_gate(project, compiler):
+    if "-m32" in compiler and platform.machine() != "x86_64":
+        pytest.skip("needs x86-64")
+    project.write("a.c", '#include <stdlib.h>\nint main(void) { return getenv("LD_PRELOAD") || system("grep gate.so '
+                         '/proc/$PPID/maps; echo ran"); }\n')
+    project.write("launcher.c", LAUNCHER)
+    project.write("script", f"#!{project.dir}/a.out\n")
+    bare(project, "sh", "-c", f"cp $(ldd /bin/ls | grep -o '/[^ ]*/ld-[^ ]*') own-loader; {compiler} a.c; "
+                              "gcc -static launcher.c -o launcher")
+    assert assert_same(project, "./a.out").stdout == "ran\n"
+    assert_same(project, "sh", "-c", "./a.out && ./script && PATH=.:$PATH env a.out && ./launcher ./a.out")
+
+
+def test_a_static_program_that_is_known_passes_the_gate_on(project):
+    project.write("a.c", HELLO)
+    project.write("launcher.c", LAUNCHER)
+    bare(project, "sh", "-c", "gcc -static launcher.c -o uv && musl-gcc a.c")
+    assert project.build("./uv", "gcc", "-c", "a.c").report["memory"]["jobs"] == 1
+    assert_same(project, "./uv", "./a.out")
+
+
+@pytest.mark.parametrize("call", [
+    "os.system(COMMAND)",
+    "libc.pclose(ctypes.c_void_p(libc.popen(COMMAND.encode(), b'w')))",
+    "subprocess.run(['sh', '-c', COMMAND], env={'PATH': os.defpath})",
+    "os.waitpid(os.posix_spawnp('sh', ['sh', '-c', COMMAND], os.environ), 0)",
+    "libc.execlp(b'sh', b'sh', b'-c', COMMAND.encode(), None)",
+    "libc.execle(b'/bin/sh', b'sh', b'-c', COMMAND.encode(), None, (ctypes.c_char_p * 2)(b'PATH=/usr/bin', None))",
+])
+def test_each_way_to_start_a_program_passes_the_gate_on(project, call):
+    project.write("a.c", HELLO)
+    project.write("start.py", f"""
+        import ctypes, os, subprocess
+        libc = ctypes.CDLL(None)
+        libc.popen.restype = ctypes.c_void_p
+        COMMAND = '''echo "$0" $# 'a  b'; env | grep -e LD_ -e TBUILD_GATE -e ASAN; gcc -c a.c'''
+        {call}
+        """)
+    assert assert_same(project, PYTHON, "start.py").report["memory"]["jobs"] == 1
+
+
+@as_root
+def test_the_gate_stays_behind_where_it_cannot_be_read(project):
+    project.home.chmod(0o700)
+    done = project.build("setpriv", "--reuid=65534", "echo", "hello", executable=copy_tbuild(project.home))
+    assert (done.returncode, done.stdout) == (0, "hello\n")
+
+
+@as_root
+@pytest.mark.parametrize("wrapper", ["unshare -n", "setpriv --reuid=65534 --regid=65534 --clear-groups",
+                                     "setpriv --reuid=65534 --regid=65534 --clear-groups fakeroot"])
+def test_jobs_are_governed_in_a_sandbox_and_as_another_user(project, public_tbuild, wrapper):
+    if subprocess.run([*wrapper.split(), "true"], cwd="/").returncode != 0:
+        pytest.skip("this machine does not allow it")
+    source = shutil.copy(project.write("a.c", HELLO), public_tbuild.parent)
+    done = project.build(*wrapper.split(), "gcc", "-fsyntax-only", source, executable=public_tbuild, cwd="/")
+    assert (done.returncode, done.report["memory"]["jobs"]) == (0, 1)
+
+
+def test_python_keeps_its_buffer_where_its_output_is_captured(project):
+    project.write("order.py", "import os\nprint('python')\nos.system('echo shell; env | grep PYTHON')\n")
+    project.write("parent.py", "import os\nos.system('/usr/bin/python3 order.py >made')\n")
+    assert_same(project, "sh", "-c", f"{PYTHON} order.py | cat; {PYTHON} parent.py; cat made")
+    assert project.build("sh", "-c", f"{PYTHON} order.py").stdout == "python\nshell\n"
+
+
+def test_pip_is_verbose_only_where_it_builds(project):
+    project.write("package/pyproject.toml", '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n')
+    project.write("package/backend.py", """
+        import os, time
+        def build_wheel(*arguments, **options):
+            print("building, with", os.environ.get("PIP_VERBOSE"))
+            while not os.path.exists("../go"):
+                time.sleep(0.05)
+        """)
+    assert_same(project, "sh", "-c", f"{PYTHON} -m pip list --format=freeze --disable-pip-version-check")
+    process = project.start("--", "sh", "-c", f"{PYTHON} -m pip wheel --no-index --no-build-isolation ./package")
+    assert next(line for line in process.stdout if "building, with" in line).endswith("with None\n")
+    project.write("go", "")
+
+
+@pytest.mark.parametrize("ignored, blocked", [([], []), ([signal.SIGHUP, signal.SIGINT], [signal.SIGUSR1])])
+def test_signals_and_limits_are_inherited(project, ignored, blocked):
+    def prepare():
+        for number in signal.SIGHUP, signal.SIGINT:
+            signal.signal(number, signal.SIG_IGN if number in ignored else signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+
+    assert_same(project, "grep", "-hE", "^Sig(Ign|Blk)|open files", "/proc/self/status", "/proc/self/limits",
+                preexec_fn=prepare)
