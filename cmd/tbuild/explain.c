@@ -35,7 +35,9 @@ static json_t *finish(struct tb_diagnoser *diagnoser, const json_t *run)
     static const char *const kept_fields[] = {"command", "facts", "environment", "stop_reason"};
     const char *outcome = tb_json_get_text(run, "outcome"), *name;
     struct tb_strv vars = {0};
-    struct tb_diagnose_context context = {.vars = &vars, .facts = json_object_get(run, "facts")};
+    TB_CLEANUP(tb_strv_done) struct tb_strv facts = {0};
+    TB_CLEANUP(tb_diagnosis_done) struct tb_diagnosis diagnosis = {0};
+    struct tb_diagnose_context context = {.vars = &vars, .facts = &facts};
     json_t *value;
 
     if (tb_equal(outcome, "ok"))
@@ -46,7 +48,9 @@ static json_t *finish(struct tb_diagnoser *diagnoser, const json_t *run)
         tb_vars_set(&vars, name, json_string_value(value));
     }
 
-    json_t *report = tb_diagnoser_finish(diagnoser, &context);
+    tb_vars_add_json(&facts, json_object_get(run, "facts"));
+    tb_diagnoser_finish(diagnoser, &context, &diagnosis);
+    json_t *report = tb_diagnosis_json(&diagnosis);
     for (size_t i = 0; i < TB_COUNT(kept_fields); i++)
         if ((value = json_object_get(run, kept_fields[i])))
             json_object_set(report, kept_fields[i], value);

@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <sys/types.h>
 
 #define TB_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -33,6 +34,15 @@ TB_NEVER_NULL void *tb_resize(void *items, size_t count, size_t item_size);
 TB_NEVER_NULL char *tb_strdup(const char *text);
 TB_NEVER_NULL char *tb_strndup(const char *text, size_t length);
 TB_NEVER_NULL char *tb_format(const char *format, ...) TB_PRINTF(1);
+
+/* Releases a local variable when it goes out of scope: TB_CLEANUP(tb_buf_done) struct tb_buf text = {0}; */
+#define TB_CLEANUP(done) __attribute__((cleanup(done)))
+#define TB_AUTO_FREE TB_CLEANUP(tb_free_text) /* for a char * */
+
+static inline void tb_free_text(char **text)
+{
+    free(*text);
+}
 
 /* A growing string. Zeroed, it is empty; after any addition `data` ends in a NUL. */
 struct tb_buf {

@@ -34,13 +34,61 @@ struct tb_progress {
     int percent;          /* -1 while unknown */
 };
 
-json_t *tb_progress_json(struct tb_progress progress); /* a report's `progress` */
+struct tb_quoted_line {
+    uint64_t number;
+    char *text;
+};
+
+/* An error in the log. Only a diagnosis's cause has the fields from `file` on. */
+struct tb_error {
+    uint64_t line;
+    char *text, *kind;
+    unsigned count; /* of the lines that say the same */
+    char *file;     /* the source file that it names, or NULL */
+    unsigned file_line;
+    char *why;                      /* or NULL */
+    struct tb_quoted_line *context; /* the lines around it, itself included */
+    size_t context_count;
+    struct tb_strv symbols; /* mangled=plain. Demangling runs a program, so that is left to the caller */
+};
+
+struct tb_other_failure {
+    struct tb_error error;
+    char *target; /* or NULL */
+};
+
+/* What --fix can do. */
+struct tb_remedy {
+    struct tb_strv set, append; /* NAME=value */
+    bool fresh_cache, fewer_jobs, retry;
+};
+
+enum { TB_OTHER_FAILURES_MAX = 7 };
+
+/* It owns all its strings. docs/report.md describes the fields. */
+struct tb_diagnosis {
+    bool failed;
+    char *target; /* or NULL */
+    struct tb_progress progress;
+    struct tb_error cause; /* zeroed, so that its text is NULL, when the log holds none */
+    struct tb_strv advice; /* best first */
+    struct tb_remedy remedy;
+    struct tb_other_failure others[TB_OTHER_FAILURES_MAX];
+    size_t other_count;
+    struct tb_strv learned_facts, learned_variables; /* NAME=value, as the log itself states them */
+};
+
+bool tb_remedy_is_empty(const struct tb_remedy *remedy);
+/* Each leaves its struct zeroed. */
+void tb_remedy_done(struct tb_remedy *remedy);
+void tb_error_done(struct tb_error *error);
+void tb_diagnosis_done(struct tb_diagnosis *diagnosis);
 
 /* What is known beyond the log. Any pointer may be NULL. */
 struct tb_diagnose_context {
     enum { TB_BUILD_UNKNOWN, TB_BUILD_SUCCEEDED, TB_BUILD_FAILED } verdict; /* the command's exit, for a live build */
     const struct tb_strv *vars;                                             /* the build's environment */
-    const json_t *facts;                                                    /* the report's `facts` */
+    const struct tb_strv *facts; /* NAME=value, by the names of the report's `facts` */
     int exit_status; /* the command's own, or 0: one that make and ninja never give points past their failures */
 };
 
@@ -55,8 +103,9 @@ void tb_diagnoser_feed(struct tb_diagnoser *diagnoser, const char *bytes, size_t
 /* While this is on, tbuild itself is ending jobs, and their deaths are no failures. */
 void tb_diagnoser_set_signalling(struct tb_diagnoser *diagnoser, bool signalling);
 struct tb_progress tb_diagnoser_progress(const struct tb_diagnoser *diagnoser);
-/* Ends the input, and returns the diagnosis as the fields of a report (docs/report.md). */
-json_t *tb_diagnoser_finish(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context);
+/* Ends the input. The context may be NULL. */
+void tb_diagnoser_finish(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context,
+                         struct tb_diagnosis *ret);
 void tb_diagnoser_free(struct tb_diagnoser *diagnoser);
 
 /* Feeds a saved log, compressed with gzip or not, to its end. On failure `problem` says what is wrong with the file.

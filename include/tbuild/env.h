@@ -51,16 +51,16 @@ json_t *tb_plan_json(const struct tb_plan *plan, bool forced);
 void tb_plan_done(struct tb_plan *plan);
 
 /* What a report's `remedy` comes to for this build. */
-struct tb_remedy {
+struct tb_plan_fix {
     struct tb_strv vars;      /* NAME=value, each a change from the plan */
     struct tb_strv overruled; /* the same, where the user has set another value */
     struct tb_strv command;   /* the command with a lower -j, or empty */
     bool fresh_cache, retry;
 };
 
-void tb_remedy_translate(struct tb_remedy *ret, const json_t *remedy, const struct tb_facts *facts,
+void tb_remedy_translate(struct tb_plan_fix *ret, const json_t *remedy, const struct tb_facts *facts,
                          const struct tb_plan *plan, char *const *command);
-void tb_remedy_done(struct tb_remedy *remedy);
+void tb_plan_fix_done(struct tb_plan_fix *remedy);
 
 /* Judges a wheel by its name, as pip does. Returns `supported`, `tags` (each with `part`, `value`, `accepted` and
  * `text`) and `advice`; or NULL when it is not a wheel's name. */

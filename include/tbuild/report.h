@@ -2,7 +2,13 @@
 #ifndef TBUILD_REPORT_H
 #define TBUILD_REPORT_H
 
-#include "tbuild/base.h"
+#include "tbuild/diagnose.h"
+
+/* The part of a report that a log alone can give. Its `exit_status` and `log` are null. */
+json_t *tb_diagnosis_json(const struct tb_diagnosis *diagnosis);
+json_t *tb_progress_json(struct tb_progress progress);
+/* Adds the strings and numbers of an object, such as a report's `facts`, as NAME=value. The object may be NULL. */
+void tb_vars_add_json(struct tb_strv *vars, const json_t *object);
 
 /* The last screen: safe for a terminal, and within 80 by 24 where the cause allows. */
 void tb_report_text(const json_t *report, bool colour, struct tb_buf *out);

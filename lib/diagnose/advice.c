@@ -6,12 +6,10 @@
 static bool matches_nearby(const struct patterns *patterns, const struct failure *failure)
 {
     const struct clue *clue = failure->clue;
-    size_t i;
-    json_t *line;
 
-    json_array_foreach(clue->context, i, line) {
+    for (size_t i = 0; i < clue->context_count; i++) {
         char key[LINE_TEXT_MAX];
-        const char *text = tb_json_get_text(line, "text");
+        const char *text = clue->context[i].text;
 
         fold_quotation_marks(text + strspn(text, " "), key);
         if (patterns_match(patterns, key, NULL))
@@ -71,7 +69,7 @@ static bool add_missing_exports(struct tb_buf *out, const char *settings, size_t
     return any;
 }
 
-static void add_advice(json_t *texts, const char *advice, const struct known *known)
+static void add_advice(struct tb_strv *texts, const char *advice, const struct known *known)
 {
     const char *command = strstr(advice, "`export "), *settings = command ? strchr(command, ' ') : strchr(advice, '\0');
     const char *end = strchrnul(settings, '`');
@@ -80,59 +78,36 @@ static void add_advice(json_t *texts, const char *advice, const struct known *kn
     tb_buf_add(&text, advice, settings - advice);
     if (!command || add_missing_exports(&text, settings + 1, end - settings - 1, known)) {
         tb_buf_puts(&text, end);
-        json_array_append_new(texts, tb_json_text(text.data));
+        tb_strv_add(texts, text.data);
     }
     tb_buf_done(&text);
 }
 
-static char *fill_step(const struct step *step, const struct known *known)
+static void add_assignment(struct tb_remedy *remedy, enum action action, char *assignment, const struct known *known)
 {
-    return guard_holds(step->guard, known) ? template_fill(step->text, known) : NULL;
+    const char *name = strsep(&assignment, "=");
+
+    if (action == ACTION_SET && !known_in_force(known, name, assignment))
+        tb_vars_set(&remedy->set, name, assignment);
+    if (action == ACTION_APPEND && !known_holds_word(known, name, assignment))
+        tb_vars_set(&remedy->append, name, assignment);
 }
 
-json_t *advice_texts(const struct rule *rule, const struct known *known)
+void advice_give(const struct rule *rule, const struct known *known, struct tb_diagnosis *diagnosis)
 {
-    json_t *texts = json_array();
+    struct tb_remedy *remedy = &diagnosis->remedy;
 
-    for (size_t i = 0; rule && i < rule->step_count; i++) {
-        char *text = rule->steps[i].action == ACTION_ADVICE ? fill_step(&rule->steps[i], known) : NULL;
+    for (const struct step *step = rule->steps; step < rule->steps + rule->step_count; step++) {
+        TB_AUTO_FREE char *text = guard_holds(step->guard, known) ? template_fill(step->text, known) : NULL;
 
-        if (text)
-            add_advice(texts, text, known);
-        free(text);
+        if (!text)
+            continue;
+        if (step->action == ACTION_ADVICE)
+            add_advice(&diagnosis->advice, text, known);
+        else
+            add_assignment(remedy, step->action, text, known);
+        remedy->fresh_cache |= step->action == ACTION_FRESH_CACHE;
+        remedy->fewer_jobs |= step->action == ACTION_FEWER_JOBS;
+        remedy->retry |= step->action == ACTION_RETRY;
     }
-    return texts;
-}
-
-static void add_assignment(json_t *remedy, enum action action, char *assignment, const struct known *known)
-{
-    const char *name = strsep(&assignment, "="), *key = action == ACTION_SET ? "set" : "append";
-
-    if ((action == ACTION_SET ? known_in_force : known_holds_word)(known, name, assignment))
-        return;
-    if (!json_object_get(remedy, key))
-        json_object_set_new(remedy, key, json_object());
-    json_object_set_new(json_object_get(remedy, key), name, tb_json_text(assignment));
-}
-
-json_t *advice_remedy(const struct rule *rule, const struct known *known)
-{
-    static const char *const switches[] = {
-        [ACTION_FRESH_CACHE] = "fresh_cache", [ACTION_FEWER_JOBS] = "fewer_jobs", [ACTION_RETRY] = "retry"};
-    json_t *remedy = json_object();
-
-    for (size_t i = 0; rule && i < rule->step_count; i++) {
-        enum action action = rule->steps[i].action;
-        char *text = fill_step(&rule->steps[i], known);
-
-        if (text && (action == ACTION_SET || action == ACTION_APPEND))
-            add_assignment(remedy, action, text, known);
-        else if (text && action < TB_COUNT(switches) && switches[action])
-            json_object_set_new(remedy, switches[action], json_true());
-        free(text);
-    }
-    if (json_object_size(remedy) > 0)
-        return remedy;
-    json_decref(remedy);
-    return json_null();
 }

@@ -7,8 +7,7 @@
 /* The first rule that fits the failure, or NULL. Its captures are left in `known`. */
 const struct rule *advice_find_rule(const struct tb_rules *rules, const struct matcher *matcher,
                                     const struct failure *failure, struct known *known);
-json_t *advice_texts(const struct rule *rule, const struct known *known);
-/* The report's `remedy`, or JSON's null. */
-json_t *advice_remedy(const struct rule *rule, const struct known *known);
+/* Adds the rule's advice and its remedy to the diagnosis. */
+void advice_give(const struct rule *rule, const struct known *known, struct tb_diagnosis *diagnosis);
 
 #endif

@@ -11,9 +11,8 @@ static void append_line(struct clue *clue, const struct past_line *past)
 {
     char *text = tb_format("%*s%s", (int)TB_MIN(tb_less(past->indent, clue->indent), INDENT_MAX), "", past->text);
 
-    json_array_append_new(clue->context,
-                          json_pack("{s:I,s:o}", "line", (json_int_t)past->number, "text", tb_json_text(text)));
-    free(text);
+    clue->context = tb_resize(clue->context, clue->context_count + 1, sizeof *clue->context);
+    clue->context[clue->context_count++] = (struct tb_quoted_line){past->number, text};
 }
 
 static void add_line_after(struct clue *clue, const struct past_line *past)
@@ -50,7 +49,6 @@ struct clue *clue_new(const struct recent *recent, const struct past_line *past,
     *clue = (struct clue){
         .line = past->number, .last_line = past->number, .role = role, .indent = past->indent, .count = 1};
     clue->text = tb_strdup(text);
-    clue->context = json_array();
     fold_quotation_marks(text, key);
     clue_add_message(clue, key);
     add_lines_around(clue, recent, past);
@@ -60,8 +58,7 @@ struct clue *clue_new(const struct recent *recent, const struct past_line *past,
 void clue_continue(struct clue *clue, const struct line *line, const struct past_line *past)
 {
     bool goes_on = clue->origin != ORIGIN_CMAKE && !role_is_fallout(past->role);
-    bool says_nothing = goes_on && clue->lines_after == 0 &&
-                        json_array_size(clue->context) < LINES_BEFORE + LINES_AFTER &&
+    bool says_nothing = goes_on && clue->lines_after == 0 && clue->context_count < LINES_BEFORE + LINES_AFTER &&
                         tb_ends_with(clue->text, "rror:");
 
     if (says_nothing || (goes_on && clue->origin == ORIGIN_EXCEPTION && clue->lines_after < EXCEPTION_LINES))
@@ -145,7 +142,9 @@ void clue_free(struct clue *clue)
     free(clue->unit);
     tb_buf_done(&clue->message);
     tb_buf_done(&clue->preamble);
-    json_decref(clue->context);
+    for (size_t i = 0; i < clue->context_count; i++)
+        free(clue->context[i].text);
+    free(clue->context);
     free(clue);
 }
 

@@ -16,10 +16,10 @@ struct clue {
     enum origin origin;
     char *text;
     unsigned indent;
-    struct tb_buf message;  /* its key, and the rest of a message that runs over several lines */
-    struct tb_buf preamble; /* what led up to it in the same message, or in the same chain of exceptions */
-    json_t *context;        /* {line, text} for the lines before it, itself, and the lines after */
-    size_t lines_after;
+    struct tb_buf message;          /* its key, and the rest of a message that runs over several lines */
+    struct tb_buf preamble;         /* what led up to it in the same message, or in the same chain of exceptions */
+    struct tb_quoted_line *context; /* the lines before it, itself, and the lines after */
+    size_t context_count, lines_after;
     char *unit;       /* the file that was being compiled, or NULL */
     uint64_t burst;   /* shared by the errors of one run of one tool */
     bool burst_ended; /* that tool has said its last word */

@@ -1,4 +1,4 @@
-/* Writes what the cascade holds at the end as the fields of a report. */
+/* Writes what the cascade holds at the end as a diagnosis. */
 #include "advice.h"
 #include "diagnoser.h"
 #include "place.h"
@@ -22,15 +22,15 @@ static const char silent_advice[] =
 
 static const char *context_text(const struct clue *clue, size_t i)
 {
-    const char *text = tb_json_get_text(json_array_get(clue->context, i), "text");
+    const char *text = i < clue->context_count ? clue->context[i].text : "";
 
-    return text ? text + strspn(text, " ") : "";
+    return text + strspn(text, " ");
 }
 
 /* Compilers name the place on the line itself, rustc after it, and Python, CMake and gfortran before it. */
 static bool find_place(const struct clue *clue, struct place *place)
 {
-    size_t own = json_array_size(clue->context) - clue->lines_after - 1;
+    size_t own = clue->context_count - clue->lines_after - 1;
 
     if (place_read(clue->text, place))
         return true;
@@ -53,57 +53,42 @@ static const char *plain_kind(const struct clue *clue)
     return clue->role == ROLE_SPEECH ? "last-output" : "error";
 }
 
-static json_t *describe(const struct clue *clue, const struct rule *rule)
+static struct tb_error describe(const struct clue *clue, const struct rule *rule)
 {
     bool general = !rule || (!rule->why && clue->origin != ORIGIN_LINE && clue->role != ROLE_COMPILER);
 
-    return json_pack("{s:I,s:o,s:s,s:i}", "line", (json_int_t)clue->line, "text", tb_json_text(clue->text), "kind",
-                     general ? plain_kind(clue) : rule->kind, "count", (int)TB_MIN(clue->count, INT32_MAX));
+    return (struct tb_error){clue->line, tb_strdup(clue->text), tb_strdup(general ? plain_kind(clue) : rule->kind),
+                             clue->count};
 }
 
-static json_t *describe_cause(const struct clue *clue, const struct rule *rule, const struct known *known)
+static struct tb_error describe_cause(const struct clue *clue, const struct rule *rule, const struct known *known)
 {
-    json_t *cause = describe(clue, rule);
+    struct tb_error cause = describe(clue, rule);
     struct place place;
-    bool placed = find_place(clue, &place);
-    char *file = placed ? tb_strndup(place.file, place.file_length) : NULL;
-    char *why = rule && rule->why ? template_fill(rule->why, known) : NULL;
 
+    if (find_place(clue, &place)) {
+        cause.file = tb_strndup(place.file, place.file_length);
+        cause.file_line = place.line;
+    }
+    if (rule && rule->why)
+        cause.why = template_fill(rule->why, known);
     if (!rule && clue->role == ROLE_SPEECH)
-        why = tb_strdup("The job failed without a recognised error. This is what it said last.");
-    json_object_set_new(cause, "file", tb_json_text(file));
-    json_object_set_new(cause, "file_line", placed ? json_integer(place.line) : json_null());
-    json_object_set_new(cause, "why", tb_json_text(why));
-    json_object_set(cause, "context", clue->context);
-    free(file);
-    free(why);
+        cause.why = tb_strdup("The job failed without a recognised error. This is what it said last.");
+    cause.context = tb_resize(NULL, clue->context_count, sizeof *cause.context);
+    for (size_t i = 0; i < clue->context_count; i++)
+        cause.context[cause.context_count++] =
+            (struct tb_quoted_line){clue->context[i].number, tb_strdup(clue->context[i].text)};
     return cause;
 }
 
-static json_t *describe_others(const struct tb_diagnoser *diagnoser, const struct reporter *blamed, struct known *known)
+static void add_other_failure(struct tb_diagnosis *diagnosis, const struct tb_diagnoser *diagnoser,
+                              const struct failure *failure, struct known *known)
 {
-    json_t *others = json_array();
-
-    for (size_t i = 1; blamed && i < blamed->count; i++) {
-        const struct failure *failure = &blamed->failures[i];
-
-        if (clue_rank(failure->clue) < ROLE_ERROR)
-            continue;
-        json_t *other = describe(failure->clue, advice_find_rule(diagnoser->rules, diagnoser->matcher, failure, known));
-        json_object_set_new(other, "target", tb_json_text(failure->target));
-        json_array_append_new(others, other);
-    }
-    return others;
-}
-
-json_t *tb_progress_json(struct tb_progress progress)
-{
-    if (progress.percent < 0)
-        return json_null();
-    if (progress.total == 0)
-        return json_pack("{s:i}", "percent", progress.percent);
-    return json_pack("{s:i,s:i,s:i}", "percent", progress.percent, "done", (int)progress.done, "total",
-                     (int)progress.total);
+    if (clue_rank(failure->clue) < ROLE_ERROR)
+        return;
+    diagnosis->others[diagnosis->other_count++] = (struct tb_other_failure){
+        describe(failure->clue, advice_find_rule(diagnoser->rules, diagnoser->matcher, failure, known)),
+        failure->target ? tb_strdup(failure->target) : NULL};
 }
 
 static const char *advice_without_cause(const struct tb_diagnoser *diagnoser, const struct failure *failure, bool live)
@@ -115,23 +100,24 @@ static const char *advice_without_cause(const struct tb_diagnoser *diagnoser, co
     return live ? silent_advice : cut_advice;
 }
 
-static void add_first_failure(json_t *report, const struct tb_diagnoser *diagnoser, const struct failure *failure,
-                              bool live, struct known *known)
+static void add_first_failure(struct tb_diagnosis *diagnosis, const struct tb_diagnoser *diagnoser,
+                              const struct failure *failure, bool live, struct known *known)
 {
-    json_object_set_new(report, "outcome", json_string("failed"));
-    json_object_set_new(report, "target", tb_json_text(failure->target));
-    json_object_set_new(report, "progress", tb_progress_json(failure->progress));
+    diagnosis->failed = true;
+    diagnosis->target = failure->target ? tb_strdup(failure->target) : NULL;
+    diagnosis->progress = failure->progress;
     if (!failure->clue || (failure->clue->doubtful && !live)) {
-        json_object_set_new(report, "advice", json_pack("[s]", advice_without_cause(diagnoser, failure, live)));
+        tb_strv_add(&diagnosis->advice, advice_without_cause(diagnoser, failure, live));
         return;
     }
     const struct rule *rule = advice_find_rule(diagnoser->rules, diagnoser->matcher, failure, known);
-    json_object_set_new(report, "cause", describe_cause(failure->clue, rule, known));
-    json_object_set_new(report, "advice", advice_texts(rule, known));
-    json_object_set_new(report, "remedy", advice_remedy(rule, known));
+    diagnosis->cause = describe_cause(failure->clue, rule, known);
+    if (rule)
+        advice_give(rule, known, diagnosis);
 }
 
-json_t *diagnoser_conclude(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context)
+void diagnoser_conclude(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context,
+                        struct tb_diagnosis *ret)
 {
     const struct known *learned = matcher_learned(diagnoser->matcher);
     bool live = context->verdict == TB_BUILD_FAILED;
@@ -139,17 +125,14 @@ json_t *diagnoser_conclude(struct tb_diagnoser *diagnoser, const struct tb_diagn
         live || (context->verdict == TB_BUILD_UNKNOWN && !cascade_recovered(&diagnoser->cascade, diagnoser->work));
     const struct reporter *blamed = failed ? cascade_conclude(&diagnoser->cascade) : NULL;
     struct known known = {0};
-    json_t *report =
-        json_pack("{s:i,s:s,s:n,s:n,s:[],s:n,s:n,s:o,s:n}", "format", 1, "outcome", "ok", "exit_status", "cause",
-                  "advice", "log", "target", "progress", tb_progress_json(diagnoser->progress), "remedy");
 
+    *ret = (struct tb_diagnosis){.progress = diagnoser->progress};
+    known_split(learned, &ret->learned_facts, &ret->learned_variables);
     tb_strv_add_all(&known.items, learned->items.items);
     known_add_context(&known, context);
     if (blamed)
-        add_first_failure(report, diagnoser, &blamed->failures[0], live, &known);
-    json_object_set_new(report, "other_failures", describe_others(diagnoser, blamed, &known));
-    json_object_set_new(report, "learned",
-                        json_pack("{s:o,s:o}", "facts", known_facts(learned), "variables", known_variables(learned)));
+        add_first_failure(ret, diagnoser, &blamed->failures[0], live, &known);
+    for (size_t i = 1; blamed && i < blamed->count; i++)
+        add_other_failure(ret, diagnoser, &blamed->failures[i], &known);
     tb_strv_done(&known.items);
-    return report;
 }

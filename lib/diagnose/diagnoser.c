@@ -188,7 +188,8 @@ struct tb_progress tb_diagnoser_progress(const struct tb_diagnoser *diagnoser)
     return diagnoser->progress;
 }
 
-json_t *tb_diagnoser_finish(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context)
+void tb_diagnoser_finish(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context,
+                         struct tb_diagnosis *ret)
 {
     static const struct tb_diagnose_context nothing_known;
 
@@ -196,7 +197,7 @@ json_t *tb_diagnoser_finish(struct tb_diagnoser *diagnoser, const struct tb_diag
     diagnoser->on_sign = NULL; /* a last line without its newline comes too late to act on */
     decoder_finish(&diagnoser->decoder);
     verdict_of_exit(diagnoser, context);
-    return diagnoser_conclude(diagnoser, context);
+    diagnoser_conclude(diagnoser, context, ret);
 }
 
 void tb_diagnoser_free(struct tb_diagnoser *diagnoser)

@@ -76,6 +76,7 @@ void ninja_follow(struct tb_diagnoser *diagnoser, const struct line *line, const
 void ninja_end_job(struct tb_diagnoser *diagnoser);
 
 /* conclusion.c */
-json_t *diagnoser_conclude(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context);
+void diagnoser_conclude(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context,
+                        struct tb_diagnosis *ret);
 
 #endif

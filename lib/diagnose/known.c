@@ -24,18 +24,10 @@ static void set_variable(struct known *known, const char *assignment)
 
 void known_add_context(struct known *known, const struct tb_diagnose_context *context)
 {
-    const char *name;
-    json_t *value;
-
     for (size_t i = 0; context->vars && i < context->vars->count; i++)
         set_variable(known, context->vars->items[i]);
-    json_object_foreach((json_t *)context->facts, name, value) {
-        char *number = tb_format("%.0f", json_number_value(value));
-
-        if (json_is_string(value) || json_is_number(value))
-            tb_vars_set(&known->items, name, json_is_string(value) ? json_string_value(value) : number);
-        free(number);
-    }
+    for (size_t i = 0; context->facts && i < context->facts->count; i++)
+        tb_vars_put(&known->items, context->facts->items[i]);
     const char *jobs = tb_vars_get(&known->items, "$MAX_JOBS");
     if (jobs && !tb_vars_get(&known->items, "jobs"))
         tb_vars_set(&known->items, "jobs", jobs);
@@ -84,29 +76,16 @@ bool known_holds_word(const struct known *known, const char *variable, const cha
     return current && tb_is_one_of(word, current);
 }
 
-static json_t *items_as_object(const struct known *known, bool variables)
+void known_split(const struct known *known, struct tb_strv *facts, struct tb_strv *variables)
 {
-    json_t *object = json_object();
-
     for (size_t i = 0; i < known->items.count; i++) {
-        const char *item = known->items.items[i], *equals = strchrnul(item, '=');
-        char *name = tb_strndup(item + variables, tb_less(equals - item, variables));
+        const char *item = known->items.items[i];
 
-        if (*equals && (variables ? item[0] == '$' : isalpha((unsigned char)item[0])))
-            json_object_set_new(object, name, tb_json_text(equals + 1));
-        free(name);
+        if (item[0] == '$')
+            tb_strv_add(variables, item + 1);
+        else if (isalpha((unsigned char)item[0]))
+            tb_strv_add(facts, item);
     }
-    return object;
-}
-
-json_t *known_facts(const struct known *known)
-{
-    return items_as_object(known, false);
-}
-
-json_t *known_variables(const struct known *known)
-{
-    return items_as_object(known, true);
 }
 
 /* Reads the name of a fact, a variable or a capture. Returns what follows it, or NULL when it is none of these. */

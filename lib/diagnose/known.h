@@ -15,8 +15,7 @@ void known_set_captures(struct known *known, const struct tb_strv *captures);
 /* Whether the variable already has this value, in any of CMake's spellings of on and off. */
 bool known_in_force(const struct known *known, const char *variable, const char *value);
 bool known_holds_word(const struct known *known, const char *variable, const char *word);
-json_t *known_facts(const struct known *known);
-json_t *known_variables(const struct known *known);
+void known_split(const struct known *known, struct tb_strv *facts, struct tb_strv *variables);
 
 /* Conditions, such as "cuda >= 10.1, !soc, $USE_NCCL = 0". A NULL guard holds. */
 bool guard_holds(const char *guard, const struct known *known);

@@ -20,6 +20,7 @@ lib_sources += files(
   'decoder.c',
   'demangle.c',
   'diagnoser.c',
+  'diagnosis.c',
   'known.c',
   'make_shapes.c',
   'make_verdicts.c',

@@ -12,7 +12,7 @@ struct failure {
     struct tb_progress progress;
 };
 
-enum { FAILURES_MAX = 8 };
+enum { FAILURES_MAX = 1 + TB_OTHER_FAILURES_MAX };
 
 struct reporter {
     enum tool tool;

@@ -8,7 +8,7 @@
 struct translation {
     const struct tb_facts *facts;
     const struct tb_plan *plan;
-    struct tb_remedy *remedy;
+    struct tb_plan_fix *remedy;
 };
 
 static const char *in_force(const struct translation *work, const char *name)
@@ -125,14 +125,14 @@ static void lower_jobs(struct translation *work, char *const *command)
     free(half);
 }
 
-void tb_remedy_translate(struct tb_remedy *ret, const json_t *remedy, const struct tb_facts *facts,
+void tb_remedy_translate(struct tb_plan_fix *ret, const json_t *remedy, const struct tb_facts *facts,
                          const struct tb_plan *plan, char *const *command)
 {
     struct translation work = {facts, plan, ret};
     const char *name;
     json_t *value;
 
-    *ret = (struct tb_remedy){.retry = json_is_true(json_object_get(remedy, "retry"))};
+    *ret = (struct tb_plan_fix){.retry = json_is_true(json_object_get(remedy, "retry"))};
     json_object_foreach(json_object_get(remedy, "set"), name, value)
         set(&work, name, json_string_value(value));
     json_object_foreach(json_object_get(remedy, "append"), name, value)
@@ -143,7 +143,7 @@ void tb_remedy_translate(struct tb_remedy *ret, const json_t *remedy, const stru
         lower_jobs(&work, command);
 }
 
-void tb_remedy_done(struct tb_remedy *remedy)
+void tb_plan_fix_done(struct tb_plan_fix *remedy)
 {
     tb_strv_done(&remedy->vars);
     tb_strv_done(&remedy->overruled);

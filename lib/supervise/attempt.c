@@ -1,5 +1,6 @@
 /* The life of one run of the command: its phases are in supervisor.h. */
 #include "supervisor.h"
+#include "tbuild/report.h"
 #include "variables.h"
 
 #include <stdlib.h>
@@ -213,7 +214,9 @@ json_t *tb_supervisor_run(struct tb_supervisor *supervisor, char *const *command
         attempt->fate = (struct tb_fate){.reason = TB_REASON_CANNOT_SUPERVISE, .detail = -status};
     attempt->phase = TB_OVER;
 
-    json_t *report = tb_conclude(attempt, command[0], &(struct tb_diagnose_context){.vars = vars, .facts = facts});
+    TB_CLEANUP(tb_strv_done) struct tb_strv known = {0};
+    tb_vars_add_json(&known, facts);
+    json_t *report = tb_conclude(attempt, command[0], &(struct tb_diagnose_context){.vars = vars, .facts = &known});
     tb_diagnoser_free(attempt->diagnoser);
     tb_strv_done(&attempt->advice);
     free(attempt->stop_text);

@@ -1,5 +1,6 @@
 /* Joins the diagnosis of an attempt's output with what only the supervisor knows. */
 #include "supervisor.h"
+#include "tbuild/report.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -37,7 +38,9 @@ json_t *tb_conclude(struct tb_attempt *attempt, const char *program, struct tb_d
 
     context->verdict = !diagnosed ? TB_BUILD_SUCCEEDED : verdict.stop_kind ? TB_BUILD_UNKNOWN : TB_BUILD_FAILED;
     context->exit_status = verdict.exit_status == WEXITSTATUS(attempt->fate.detail) ? verdict.exit_status : 0;
-    json_t *report = tb_diagnoser_finish(attempt->diagnoser, context);
+    TB_CLEANUP(tb_diagnosis_done) struct tb_diagnosis diagnosis = {0};
+    tb_diagnoser_finish(attempt->diagnoser, context, &diagnosis);
+    json_t *report = tb_diagnosis_json(&diagnosis);
     json_object_set_new(report, "outcome", json_string(verdict.outcome));
     json_object_set_new(report, "exit_status", json_integer(verdict.exit_status));
     json_object_set_new(report, "stop_reason", json_null());

@@ -22,7 +22,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tb_diagnoser_feed(diagnoser, (const char *)data, size / 2);
     tb_diagnoser_set_signalling(diagnoser, size % 5 == 0);
     tb_diagnoser_feed(diagnoser, (const char *)data + size / 2, size - size / 2);
-    json_t *report = tb_diagnoser_finish(diagnoser, &context);
+    TB_CLEANUP(tb_diagnosis_done) struct tb_diagnosis diagnosis = {0};
+    tb_diagnoser_finish(diagnoser, &context, &diagnosis);
+    json_t *report = tb_diagnosis_json(&diagnosis);
     tb_diagnoser_free(diagnoser);
 
     require(context.verdict != TB_BUILD_FAILED || tb_equal(tb_json_get_text(report, "outcome"), "failed"));

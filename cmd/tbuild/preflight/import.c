@@ -1,5 +1,6 @@
 /* After an install: does the new torch import, and does it compute? */
 #include "state.h"
+#include "tbuild/report.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,17 +24,20 @@ static void diagnose(json_t *check, const struct preflight *preflight, const str
                      const struct tb_buf *output)
 {
     json_t *facts = tb_facts_json(&preflight->facts);
-    struct tb_diagnose_context context = {.verdict = TB_BUILD_FAILED, .vars = &preflight->plan.vars, .facts = facts};
+    TB_CLEANUP(tb_strv_done) struct tb_strv known = {0};
+    TB_CLEANUP(tb_diagnosis_done) struct tb_diagnosis diagnosis = {0};
+    struct tb_diagnose_context context = {.verdict = TB_BUILD_FAILED, .vars = &preflight->plan.vars, .facts = &known};
     struct tb_diagnoser *diagnoser = tb_diagnoser_new(rules, NULL, NULL);
 
     tb_diagnoser_feed(diagnoser, tb_buf_text(output), output->length);
-    json_t *diagnosis = tb_diagnoser_finish(diagnoser, &context), *cause = json_object_get(diagnosis, "cause");
-    if (json_is_object(cause)) {
-        json_object_set(check, "kind", json_object_get(cause, "kind"));
-        json_array_extend(json_object_get(check, "advice"), json_object_get(diagnosis, "advice"));
+    tb_vars_add_json(&known, facts);
+    tb_diagnoser_finish(diagnoser, &context, &diagnosis);
+    if (diagnosis.cause.text) {
+        json_object_set_new(check, "kind", json_string(diagnosis.cause.kind));
+        for (size_t i = 0; i < diagnosis.advice.count; i++)
+            advise(check, tb_strdup(diagnosis.advice.items[i]));
     }
     json_object_set_new(check, "output", tb_json_text(tb_buf_text(output) + tb_less(output->length, OUTPUT_SHOWN)));
-    json_decref(diagnosis);
     json_decref(facts);
     tb_diagnoser_free(diagnoser);
 }

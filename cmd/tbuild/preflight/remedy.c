@@ -17,7 +17,7 @@ static void add_assignments(struct tb_buf *text, const struct tb_strv *assignmen
 
 /* The failed attempt may have made a cache, so the remedy is read against the tree as it is now. The plan is that
  * attempt's, since it says what was in force. */
-static void translate(struct tb_remedy *ret, const struct preflight *preflight, const json_t *remedy)
+static void translate(struct tb_plan_fix *ret, const struct preflight *preflight, const json_t *remedy)
 {
     struct tb_facts now;
     struct tb_facts_query query = {.command = preflight->typed.items,
@@ -31,7 +31,7 @@ static void translate(struct tb_remedy *ret, const struct preflight *preflight, 
 }
 
 /* Takes what is new in a remedy. False when nothing is. */
-static bool adopt(struct preflight *preflight, struct tb_remedy *remedy)
+static bool adopt(struct preflight *preflight, struct tb_plan_fix *remedy)
 {
     bool changes = remedy->vars.count > 0 || remedy->command.count > 0;
 
@@ -52,7 +52,7 @@ static bool adopt(struct preflight *preflight, struct tb_remedy *remedy)
     return true;
 }
 
-static char *describe_remedy(const struct tb_remedy *remedy, bool moved_cache)
+static char *describe_remedy(const struct tb_plan_fix *remedy, bool moved_cache)
 {
     struct tb_buf text = {0};
 
@@ -73,7 +73,7 @@ static char *describe_remedy(const struct tb_remedy *remedy, bool moved_cache)
 
 char *preflight_remedy(struct preflight *preflight, const json_t *remedy)
 {
-    struct tb_remedy wanted;
+    struct tb_plan_fix wanted;
     char *done = NULL;
 
     translate(&wanted, preflight, remedy);
@@ -82,7 +82,7 @@ char *preflight_remedy(struct preflight *preflight, const json_t *remedy)
         if (preflight_apply(preflight) == 0)
             done = describe_remedy(&wanted, preflight->plan.stale_cache);
     }
-    tb_remedy_done(&wanted);
+    tb_plan_fix_done(&wanted);
     return done;
 }
 
@@ -106,7 +106,7 @@ static void add_tbuild(struct tb_strv *words, const struct options *options)
 }
 
 /* A changed switch or flag needs no `mv`: the next run sees the contradiction itself, and keeps the other options. */
-static void add_cache_move(struct tb_buf *line, const struct preflight *preflight, const struct tb_remedy *remedy)
+static void add_cache_move(struct tb_buf *line, const struct preflight *preflight, const struct tb_plan_fix *remedy)
 {
     bool seen = false;
 
@@ -129,7 +129,7 @@ char *preflight_next_command(const struct preflight *preflight, const json_t *re
     size_t start = preflight->facts.command.start;
     struct tb_strv assignments = {0}, words = {0}, none = {0};
     struct tb_buf line = {0};
-    struct tb_remedy wanted;
+    struct tb_plan_fix wanted;
 
     translate(&wanted, preflight, remedy);
     for (size_t i = 0; i < wanted.overruled.count; i++)
@@ -145,7 +145,7 @@ char *preflight_next_command(const struct preflight *preflight, const json_t *re
                       start > 0 ? &assignments : &none);
         tb_buf_add_command(&line, words.items);
     }
-    tb_remedy_done(&wanted);
+    tb_plan_fix_done(&wanted);
     tb_strv_done(&assignments);
     tb_strv_done(&words);
     return line.data;

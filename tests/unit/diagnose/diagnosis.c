@@ -9,13 +9,21 @@ const struct tb_rules *builtin_rules(void)
     return rules ? rules : (rules = tb_rules_new());
 }
 
+json_t *finish(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context)
+{
+    TB_CLEANUP(tb_diagnosis_done) struct tb_diagnosis diagnosis = {0};
+
+    tb_diagnoser_finish(diagnoser, context, &diagnosis);
+    return tb_diagnosis_json(&diagnosis);
+}
+
 json_t *diagnose_with(const struct tb_rules *rules, const char *log, size_t length,
                       const struct tb_diagnose_context *context)
 {
     struct tb_diagnoser *diagnoser = tb_diagnoser_new(rules, NULL, NULL);
 
     tb_diagnoser_feed(diagnoser, log, length);
-    json_t *report = tb_diagnoser_finish(diagnoser, context);
+    json_t *report = finish(diagnoser, context);
     tb_diagnoser_free(diagnoser);
     return report;
 }

@@ -3,13 +3,14 @@
 #define TBUILD_TESTS_DIAGNOSIS_H
 
 #include "suite.h"
-#include "tbuild/diagnose.h"
+#include "tbuild/report.h"
 
 const struct tb_rules *builtin_rules(void);
 /* The context may be NULL. */
 json_t *diagnose(const char *log, const struct tb_diagnose_context *context);
 json_t *diagnose_with(const struct tb_rules *rules, const char *log, size_t length,
                       const struct tb_diagnose_context *context);
+json_t *finish(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context);
 int cause_line(const json_t *report); /* 0 for none */
 const char *cause_field(const json_t *report, const char *key);
 

@@ -141,10 +141,11 @@ static const struct {
 START_TEST(advice_fits_the_situation)
 {
     struct tb_strv vars = {0};
-    json_t *facts = json_pack("{ss}", "pytorch", situations[_i].pytorch);
+    TB_CLEANUP(tb_strv_done) struct tb_strv facts = {0};
 
+    tb_vars_set(&facts, "pytorch", situations[_i].pytorch);
     tb_strv_split(&vars, situations[_i].vars, " ");
-    json_t *report = diagnose(situations[_i].log, &(struct tb_diagnose_context){TB_BUILD_FAILED, &vars, facts});
+    json_t *report = diagnose(situations[_i].log, &(struct tb_diagnose_context){TB_BUILD_FAILED, &vars, &facts});
     char *remedy = json_dumps(json_object_get(report, "remedy"), JSON_COMPACT | JSON_ENCODE_ANY | JSON_PRESERVE_ORDER);
     char *advice = json_dumps(json_object_get(report, "advice"), 0);
     for (char *quote; (quote = strchr(remedy, '"'));)
@@ -154,7 +155,6 @@ START_TEST(advice_fits_the_situation)
     free(remedy);
     free(advice);
     json_decref(report);
-    json_decref(facts);
     tb_strv_done(&vars);
 }
 END_TEST

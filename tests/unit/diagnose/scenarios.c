@@ -145,7 +145,7 @@ static json_t *diagnose_in_chunks(const struct tb_buf *log, const struct tb_diag
         length = 1 + rand_r(seed) % TB_MIN(most, log->length - at);
         tb_diagnoser_feed(diagnoser, log->data + at, length);
     }
-    json_t *report = tb_diagnoser_finish(diagnoser, context);
+    json_t *report = finish(diagnoser, context);
     tb_diagnoser_free(diagnoser);
     return report;
 }

@@ -179,7 +179,7 @@ START_TEST(translate_remedy)
     json_t *json = json_loads(remedies[_i].remedy, 0, NULL);
     struct tb_strv command = {0};
     struct tb_buf got = {0};
-    struct tb_remedy remedy;
+    struct tb_plan_fix remedy;
     struct tb_facts facts;
     struct tb_plan plan;
 
@@ -197,7 +197,7 @@ START_TEST(translate_remedy)
     tb_buf_puts(&got, remedy.fresh_cache ? "fresh" : "");
     ck_assert_str_eq(got.data, remedies[_i].want);
     tb_buf_done(&got);
-    tb_remedy_done(&remedy);
+    tb_plan_fix_done(&remedy);
     tb_strv_done(&command);
     tb_plan_done(&plan);
     tb_facts_done(&facts);

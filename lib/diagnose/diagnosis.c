@@ -1,0 +1,43 @@
+/* The result of a diagnosis, and who frees its parts. */
+#include "tbuild/diagnose.h"
+
+bool tb_remedy_is_empty(const struct tb_remedy *remedy)
+{
+    return remedy->set.count + remedy->append.count == 0 && !remedy->fresh_cache && !remedy->fewer_jobs &&
+           !remedy->retry;
+}
+
+void tb_remedy_done(struct tb_remedy *remedy)
+{
+    tb_strv_done(&remedy->set);
+    tb_strv_done(&remedy->append);
+    *remedy = (struct tb_remedy){0};
+}
+
+void tb_error_done(struct tb_error *error)
+{
+    for (size_t i = 0; i < error->context_count; i++)
+        free(error->context[i].text);
+    free(error->context);
+    free(error->text);
+    free(error->kind);
+    free(error->file);
+    free(error->why);
+    tb_strv_done(&error->symbols);
+    *error = (struct tb_error){0};
+}
+
+void tb_diagnosis_done(struct tb_diagnosis *diagnosis)
+{
+    for (size_t i = 0; i < diagnosis->other_count; i++) {
+        tb_error_done(&diagnosis->others[i].error);
+        free(diagnosis->others[i].target);
+    }
+    free(diagnosis->target);
+    tb_error_done(&diagnosis->cause);
+    tb_strv_done(&diagnosis->advice);
+    tb_remedy_done(&diagnosis->remedy);
+    tb_strv_done(&diagnosis->learned_facts);
+    tb_strv_done(&diagnosis->learned_variables);
+    *diagnosis = (struct tb_diagnosis){0};
+}
