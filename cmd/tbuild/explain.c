@@ -41,9 +41,9 @@ static json_t *finish(struct tb_diagnoser *diagnoser, const json_t *run)
     json_t *value;
 
     if (tb_equal(outcome, "ok"))
-        context.verdict = TB_BUILD_SUCCEEDED;
+        context.result = TB_BUILD_SUCCEEDED;
     else if (tb_equal(outcome, "failed") && !json_is_object(json_object_get(run, "stop_reason")))
-        context.verdict = TB_BUILD_FAILED;
+        context.result = TB_BUILD_FAILED;
     json_object_foreach(json_object_get(json_object_get(run, "environment"), "variables"), name, value) {
         tb_vars_set(&vars, name, json_string_value(value));
     }

@@ -12,17 +12,17 @@ struct tb_rules *tb_rules_new(void); /* the built-in ones */
 int tb_rules_add_folder(struct tb_rules *rules, const char *folder, struct tb_buf *problem);
 void tb_rules_free(struct tb_rules *rules);
 
-enum tb_sign_kind {
-    TB_SIGN_ERROR,         /* a line that is recognised as an error, which no build tool has confirmed */
-    TB_SIGN_MAKE_FAILED,   /* make: *** [target] Error 1, unless ignored */
-    TB_SIGN_MAKE_WAITING,  /* make: *** Waiting for unfinished jobs...., in any language */
-    TB_SIGN_NINJA_FAILED,  /* FAILED: target */
-    TB_SIGN_NINJA_STOPPED, /* ninja: build stopped: */
+enum tb_log_event_kind {
+    TB_LOG_ERROR,         /* a line that is recognised as an error, which no build tool has confirmed */
+    TB_LOG_MAKE_FAILED,   /* make: *** [target] Error 1, unless ignored */
+    TB_LOG_MAKE_WAITING,  /* make: *** Waiting for unfinished jobs...., in any language */
+    TB_LOG_NINJA_FAILED,  /* FAILED: target */
+    TB_LOG_NINJA_STOPPED, /* ninja: build stopped: */
 };
 
-/* A sign of trouble, as it passes. Its strings last only for the call. */
-struct tb_sign {
-    enum tb_sign_kind kind;
+/* An error or a failure, as it passes. Its strings last only for the call. */
+struct tb_log_event {
+    enum tb_log_event_kind kind;
     uint64_t line;
     const char *text;   /* the line, without colour codes or a relay's prefix */
     const char *target; /* or NULL */
@@ -84,19 +84,21 @@ void tb_remedy_done(struct tb_remedy *remedy);
 void tb_error_done(struct tb_error *error);
 void tb_diagnosis_done(struct tb_diagnosis *diagnosis);
 
+enum tb_build_result { TB_BUILD_UNKNOWN, TB_BUILD_SUCCEEDED, TB_BUILD_FAILED };
+
 /* What is known beyond the log. Any pointer may be NULL. */
 struct tb_diagnose_context {
-    enum { TB_BUILD_UNKNOWN, TB_BUILD_SUCCEEDED, TB_BUILD_FAILED } verdict; /* the command's exit, for a live build */
-    const struct tb_strv *vars;                                             /* the build's environment */
+    enum tb_build_result result; /* unknown for a saved log */
+    const struct tb_strv *vars;  /* the build's environment */
     const struct tb_strv *facts; /* NAME=value, by the names of the report's `facts` */
     int exit_status; /* the command's own, or 0: one that make and ninja never give points past their failures */
 };
 
 struct tb_diagnoser;
 
-/* The rules must outlive it. `on_sign` may be NULL. */
-struct tb_diagnoser *tb_diagnoser_new(const struct tb_rules *rules, void (*on_sign)(void *, const struct tb_sign *),
-                                      void *data);
+/* The rules must outlive it. `on_event` may be NULL. */
+struct tb_diagnoser *tb_diagnoser_new(const struct tb_rules *rules,
+                                      void (*on_event)(void *, const struct tb_log_event *), void *data);
 /* Says that so many lines of the log came before the first byte, as those of an earlier attempt do. */
 void tb_diagnoser_skip_lines(struct tb_diagnoser *diagnoser, uint64_t lines);
 void tb_diagnoser_feed(struct tb_diagnoser *diagnoser, const char *bytes, size_t length);

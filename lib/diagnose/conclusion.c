@@ -120,9 +120,9 @@ void diagnoser_conclude(struct tb_diagnoser *diagnoser, const struct tb_diagnose
                         struct tb_diagnosis *ret)
 {
     const struct known *learned = matcher_learned(diagnoser->matcher);
-    bool live = context->verdict == TB_BUILD_FAILED;
+    bool live = context->result == TB_BUILD_FAILED;
     bool failed =
-        live || (context->verdict == TB_BUILD_UNKNOWN && !cascade_recovered(&diagnoser->cascade, diagnoser->work));
+        live || (context->result == TB_BUILD_UNKNOWN && !cascade_recovered(&diagnoser->cascade, diagnoser->work));
     const struct reporter *blamed = failed ? cascade_conclude(&diagnoser->cascade) : NULL;
     struct known known = {0};
 

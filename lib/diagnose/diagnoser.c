@@ -3,14 +3,14 @@
 
 #include <stdlib.h>
 
-void diagnoser_signal(struct tb_diagnoser *diagnoser, enum tb_sign_kind kind, const char *text, const char *target,
+void diagnoser_signal(struct tb_diagnoser *diagnoser, enum tb_log_event_kind kind, const char *text, const char *target,
                       const char *cause)
 {
-    struct tb_sign sign = {kind, recent_at(&diagnoser->recent, 0)->number, text, target && *target ? target : NULL,
-                           cause};
+    struct tb_log_event sign = {kind, recent_at(&diagnoser->recent, 0)->number, text, target && *target ? target : NULL,
+                                cause};
 
-    if (diagnoser->on_sign)
-        diagnoser->on_sign(diagnoser->data, &sign);
+    if (diagnoser->on_event)
+        diagnoser->on_event(diagnoser->data, &sign);
 }
 
 bool diagnoser_expects_death(const struct tb_diagnoser *diagnoser, enum role death)
@@ -42,7 +42,7 @@ void diagnoser_judge(struct tb_diagnoser *diagnoser, const struct line *line, en
         diagnoser_suspect(diagnoser, line, role, ORIGIN_LINE);
 
     if (role == ROLE_COMPILER) {
-        diagnoser_signal(diagnoser, TB_SIGN_ERROR, line->text, NULL, NULL);
+        diagnoser_signal(diagnoser, TB_LOG_ERROR, line->text, NULL, NULL);
     } else if (role == ROLE_SUCCESS && !diagnoser->job.line) {
         diagnoser->work += WORK_SUCCESS;
         suspects_end_burst(&diagnoser->suspects, false);
@@ -152,13 +152,13 @@ static void read_line(void *data, const struct line *line)
         follow_shape(diagnoser, line, &shape);
 }
 
-struct tb_diagnoser *tb_diagnoser_new(const struct tb_rules *rules, void (*on_sign)(void *, const struct tb_sign *),
-                                      void *data)
+struct tb_diagnoser *tb_diagnoser_new(const struct tb_rules *rules,
+                                      void (*on_event)(void *, const struct tb_log_event *), void *data)
 {
     struct tb_diagnoser *diagnoser = tb_alloc(sizeof *diagnoser);
 
     diagnoser->rules = rules;
-    diagnoser->on_sign = on_sign;
+    diagnoser->on_event = on_event;
     diagnoser->data = data;
     diagnoser->decoder.on_line = read_line;
     diagnoser->decoder.data = diagnoser;
@@ -194,7 +194,7 @@ void tb_diagnoser_finish(struct tb_diagnoser *diagnoser, const struct tb_diagnos
     static const struct tb_diagnose_context nothing_known;
 
     context = context ? context : &nothing_known;
-    diagnoser->on_sign = NULL; /* a last line without its newline comes too late to act on */
+    diagnoser->on_event = NULL; /* a last line without its newline comes too late to act on */
     decoder_finish(&diagnoser->decoder);
     verdict_of_exit(diagnoser, context);
     diagnoser_conclude(diagnoser, context, ret);

@@ -30,7 +30,7 @@ struct ninja_job {
 
 struct tb_diagnoser {
     const struct tb_rules *rules;
-    void (*on_sign)(void *, const struct tb_sign *);
+    void (*on_event)(void *, const struct tb_log_event *);
     void *data;
     struct decoder decoder;
     struct matcher *matcher;
@@ -46,7 +46,7 @@ struct tb_diagnoser {
     bool signalling, signalled, interrupted;
 };
 
-void diagnoser_signal(struct tb_diagnoser *diagnoser, enum tb_sign_kind kind, const char *text, const char *target,
+void diagnoser_signal(struct tb_diagnoser *diagnoser, enum tb_log_event_kind kind, const char *text, const char *target,
                       const char *cause);
 /* Whether jobs are being ended because of an earlier failure, so that such a death is none of its own. */
 bool diagnoser_expects_death(const struct tb_diagnoser *diagnoser, enum role death);

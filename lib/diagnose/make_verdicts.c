@@ -61,7 +61,7 @@ static void job_failed(struct tb_diagnoser *diagnoser, const struct line *line, 
         verdict.restarted = is_another_make(diagnoser, last, shape);
         cause = verdict_give(diagnoser, &verdict);
     }
-    diagnoser_signal(diagnoser, TB_SIGN_MAKE_FAILED, line->text, shape->target, cause);
+    diagnoser_signal(diagnoser, TB_LOG_MAKE_FAILED, line->text, shape->target, cause);
     free(cause);
 }
 
@@ -93,5 +93,5 @@ void make_follow(struct tb_diagnoser *diagnoser, const struct line *line, const 
         reporter_exits(last, diagnoser->work);
 
     if (shape->kind == SHAPE_MAKE_WAITING)
-        diagnoser_signal(diagnoser, TB_SIGN_MAKE_WAITING, line->text, NULL, NULL);
+        diagnoser_signal(diagnoser, TB_LOG_MAKE_WAITING, line->text, NULL, NULL);
 }

@@ -65,7 +65,7 @@ static void read_cmake_error(struct tb_diagnoser *diagnoser, const struct line *
         credit_tool_before(diagnoser, line);
         replace_own_clue(diagnoser, line, ROLE_ERROR, ORIGIN_CMAKE);
         diagnoser->configuring = true;
-        diagnoser_signal(diagnoser, TB_SIGN_ERROR, line->text, NULL, NULL);
+        diagnoser_signal(diagnoser, TB_LOG_ERROR, line->text, NULL, NULL);
     } else if (clue && clue->role == ROLE_ERROR && (role == ROLE_COMPILER || role_rank(role) == ROLE_ROOT)) {
         replace_own_clue(diagnoser, line, role, ORIGIN_CMAKE);
     } else if (clue && clue->preamble.length == 0 && line->indent > clue->indent && role_rank(role) != ROLE_NONE) {

@@ -34,7 +34,7 @@ static void job_failed(struct tb_diagnoser *diagnoser, const struct line *line, 
     memcpy(job->target, shape->target, strlen(shape->target) + 1);
     if (recent_at(&diagnoser->recent, 0)->role == ROLE_KILLED)
         diagnoser_suspect(diagnoser, line, ROLE_LIKELY, ORIGIN_LINE); /* [code=137], unless the job says more */
-    diagnoser_signal(diagnoser, TB_SIGN_NINJA_FAILED, line->text, shape->target, NULL);
+    diagnoser_signal(diagnoser, TB_LOG_NINJA_FAILED, line->text, shape->target, NULL);
 }
 
 static void stopped(struct tb_diagnoser *diagnoser, const struct line *line)
@@ -51,7 +51,7 @@ static void stopped(struct tb_diagnoser *diagnoser, const struct line *line)
     }
     diagnoser->job.nested = false;
     diagnoser->verdict_line = line->number;
-    diagnoser_signal(diagnoser, TB_SIGN_NINJA_STOPPED, line->text, NULL, NULL);
+    diagnoser_signal(diagnoser, TB_LOG_NINJA_STOPPED, line->text, NULL, NULL);
 }
 
 /* The next step ends a job's output, unless its count starts afresh: then it is that of a ninja inside the job. */

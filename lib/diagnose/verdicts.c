@@ -187,6 +187,6 @@ void verdict_of_exit(struct tb_diagnoser *diagnoser, const struct tb_diagnose_co
     verdict.status = context->exit_status;
     if (diagnoser->signalled && clue_rank(clue) >= ROLE_ERROR)
         diagnoser->verdict_line = verdict.line; /* tbuild stopped at this error, whatever was said after it */
-    if (context->verdict == TB_BUILD_FAILED || announced || (clue && ends_in(diagnoser, clue)))
+    if (context->result == TB_BUILD_FAILED || announced || (clue && ends_in(diagnoser, clue)))
         free(verdict_give(diagnoser, &verdict));
 }

@@ -36,7 +36,7 @@ json_t *tb_conclude(struct tb_attempt *attempt, const char *program, struct tb_d
     struct tb_verdict verdict = tb_verdict_of(&attempt->fate);
     bool diagnosed = verdict.exit_status != 0 && log_may_hold_cause(attempt->fate.reason);
 
-    context->verdict = !diagnosed ? TB_BUILD_SUCCEEDED : verdict.stop_kind ? TB_BUILD_UNKNOWN : TB_BUILD_FAILED;
+    context->result = !diagnosed ? TB_BUILD_SUCCEEDED : verdict.stop_kind ? TB_BUILD_UNKNOWN : TB_BUILD_FAILED;
     context->exit_status = verdict.exit_status == WEXITSTATUS(attempt->fate.detail) ? verdict.exit_status : 0;
     TB_CLEANUP(tb_diagnosis_done) struct tb_diagnosis diagnosis = {0};
     tb_diagnoser_finish(attempt->diagnoser, context, &diagnosis);

@@ -110,7 +110,7 @@ bool tb_doom_step(struct tb_supervisor *supervisor); /* returns whether jobs are
 void tb_doom_done(struct tb_supervisor *supervisor);
 
 /* suspicion.c: signs of failure in the output */
-void tb_suspicion_on_sign(void *data, const struct tb_sign *sign);
+void tb_suspicion_on_sign(void *data, const struct tb_log_event *sign);
 void tb_suspicion_step(struct tb_supervisor *supervisor);
 void tb_suspicion_done(struct tb_supervisor *supervisor);
 

@@ -22,7 +22,7 @@ struct suspicion {
 };
 
 /* Of each action but FIND_MAKE, one at a time is enough. */
-static void suspect(struct tb_supervisor *supervisor, enum action action, const struct tb_sign *sign)
+static void suspect(struct tb_supervisor *supervisor, enum action action, const struct tb_log_event *sign)
 {
     static const uint64_t delays_ms[] = {[STOP_BUILD] = CONTEXT_MS, [FIND_NINJA] = CONTEXT_MS, [SHOW] = CARRIED_ON_MS};
     struct suspicion **link = &supervisor->attempt.suspicions;
@@ -38,7 +38,7 @@ static void suspect(struct tb_supervisor *supervisor, enum action action, const 
         .line = sign->line,
         .seen_ms = tb_now(supervisor),
         .due_ms = tb_now(supervisor) + delays_ms[action],
-        .awaits_cause = action == SHOW && sign->kind == TB_SIGN_NINJA_FAILED && !sign->cause,
+        .awaits_cause = action == SHOW && sign->kind == TB_LOG_NINJA_FAILED && !sign->cause,
     };
     tb_wake_at(supervisor, (*link)->due_ms);
 }
@@ -78,25 +78,25 @@ static void supply_cause(struct tb_attempt *attempt, const char *error)
     }
 }
 
-void tb_suspicion_on_sign(void *data, const struct tb_sign *sign)
+void tb_suspicion_on_sign(void *data, const struct tb_log_event *sign)
 {
     struct tb_supervisor *supervisor = data;
     enum tb_stop_mode mode = supervisor->settings.stop;
-    bool is_verdict = sign->kind == TB_SIGN_MAKE_FAILED || sign->kind == TB_SIGN_NINJA_FAILED;
+    bool is_verdict = sign->kind == TB_LOG_MAKE_FAILED || sign->kind == TB_LOG_NINJA_FAILED;
 
     if (supervisor->attempt.phase != TB_RUNNING)
         return;
-    if (mode == TB_STOP_EAGER && (is_verdict || sign->kind == TB_SIGN_ERROR))
+    if (mode == TB_STOP_EAGER && (is_verdict || sign->kind == TB_LOG_ERROR))
         suspect(supervisor, STOP_BUILD, sign);
     if (is_verdict && !supervisor->attempt.dooms)
         suspect(supervisor, SHOW, sign);
-    if (mode == TB_STOP_CONFIRMED && sign->kind == TB_SIGN_MAKE_WAITING)
+    if (mode == TB_STOP_CONFIRMED && sign->kind == TB_LOG_MAKE_WAITING)
         suspect(supervisor, FIND_MAKE, sign);
-    if (mode == TB_STOP_CONFIRMED && sign->kind == TB_SIGN_NINJA_FAILED && sign->target)
+    if (mode == TB_STOP_CONFIRMED && sign->kind == TB_LOG_NINJA_FAILED && sign->target)
         suspect(supervisor, FIND_NINJA, sign);
-    if (sign->kind == TB_SIGN_ERROR)
+    if (sign->kind == TB_LOG_ERROR)
         supply_cause(&supervisor->attempt, sign->text);
-    if (sign->kind == TB_SIGN_NINJA_STOPPED)
+    if (sign->kind == TB_LOG_NINJA_STOPPED)
         acquit_ninja(&supervisor->attempt);
 }
 

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static void read_sign(void *data, const struct tb_sign *sign)
+static void read_sign(void *data, const struct tb_log_event *sign)
 {
     (void)data;
     require(sign->line > 0 && strlen(sign->text) > 0 && (!sign->cause || strlen(sign->cause) > 0));
@@ -14,7 +14,7 @@ static void read_sign(void *data, const struct tb_sign *sign)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct tb_rules *rules;
-    struct tb_diagnose_context context = {.verdict = size % 2 ? TB_BUILD_FAILED : TB_BUILD_UNKNOWN};
+    struct tb_diagnose_context context = {.result = size % 2 ? TB_BUILD_FAILED : TB_BUILD_UNKNOWN};
     struct tb_buf screen = {0};
 
     rules = rules ? rules : tb_rules_new();
@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     json_t *report = tb_diagnosis_json(&diagnosis);
     tb_diagnoser_free(diagnoser);
 
-    require(context.verdict != TB_BUILD_FAILED || tb_equal(tb_json_get_text(report, "outcome"), "failed"));
+    require(context.result != TB_BUILD_FAILED || tb_equal(tb_json_get_text(report, "outcome"), "failed"));
     require(json_is_array(json_object_get(report, "advice")) && json_object_get(report, "cause"));
     tb_report_text(report, false, &screen);
     require(!strpbrk(screen.data, "\033\r\a\b"));

@@ -9,7 +9,7 @@ static void run_examples(const struct tb_rules *rules)
     for (size_t i = 0; i < rules->count; i++)
         tb_diagnoser_feed(diagnoser, tb_buf_text(&rules->items[i].example), rules->items[i].example.length);
     TB_CLEANUP(tb_diagnosis_done) struct tb_diagnosis diagnosis = {0};
-    tb_diagnoser_finish(diagnoser, &(struct tb_diagnose_context){.verdict = TB_BUILD_FAILED}, &diagnosis);
+    tb_diagnoser_finish(diagnoser, &(struct tb_diagnose_context){.result = TB_BUILD_FAILED}, &diagnosis);
     tb_diagnoser_free(diagnoser);
 }
 

@@ -26,7 +26,7 @@ static void diagnose(json_t *check, const struct preflight *preflight, const str
     json_t *facts = tb_facts_json(&preflight->facts);
     TB_CLEANUP(tb_strv_done) struct tb_strv known = {0};
     TB_CLEANUP(tb_diagnosis_done) struct tb_diagnosis diagnosis = {0};
-    struct tb_diagnose_context context = {.verdict = TB_BUILD_FAILED, .vars = &preflight->plan.vars, .facts = &known};
+    struct tb_diagnose_context context = {.result = TB_BUILD_FAILED, .vars = &preflight->plan.vars, .facts = &known};
     struct tb_diagnoser *diagnoser = tb_diagnoser_new(rules, NULL, NULL);
 
     tb_diagnoser_feed(diagnoser, tb_buf_text(output), output->length);

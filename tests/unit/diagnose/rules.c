@@ -24,7 +24,7 @@ static bool keeps_its_promise(const struct rule *rule)
 {
     char *log = tb_format("%s%s", rule->role == ROLE_SUCCESS ? "make: *** [a] Error 1\n" : "", rule->example.data);
     bool live = rule->role == ROLE_NOISE || (rule->role <= ROLE_HINT && !rule_learns(rule));
-    json_t *report = diagnose(log, &(struct tb_diagnose_context){.verdict = live ? TB_BUILD_FAILED : TB_BUILD_UNKNOWN});
+    json_t *report = diagnose(log, &(struct tb_diagnose_context){.result = live ? TB_BUILD_FAILED : TB_BUILD_UNKNOWN});
     const json_t *learned = json_object_get(report, "learned");
     bool failed = tb_equal(tb_json_get_text(report, "outcome"), "failed"), kept;
 

@@ -29,8 +29,8 @@ static void for_each_scenario(void (*check)(const struct scenario *, int), int a
     ck_assert_int_eq(tb_read_file(SOURCE_ROOT "/tests/unit/diagnose/scenarios.txt", 1 << 20, &file), 0);
     for (char *rest = file.data, *line; (line = strsep(&rest, "\n"));) {
         if (tb_after(line, "== ")) {
-            scenario = (struct scenario){line, .context.verdict = tb_ends_with(line, "live failed") ? TB_BUILD_FAILED
-                                                                                                    : TB_BUILD_UNKNOWN};
+            scenario = (struct scenario){line, .context.result = tb_ends_with(line, "live failed") ? TB_BUILD_FAILED
+                                                                                                   : TB_BUILD_UNKNOWN};
         } else if (scenario.name && *line) {
             add_line(&scenario, line);
         } else if (scenario.name) {
@@ -182,7 +182,7 @@ END_TEST
 static void check_success(const struct scenario *scenario, int form)
 {
     struct tb_buf log = write_log(scenario, &forms[form]);
-    json_t *report = diagnose(log.data, &(struct tb_diagnose_context){.verdict = TB_BUILD_SUCCEEDED});
+    json_t *report = diagnose(log.data, &(struct tb_diagnose_context){.result = TB_BUILD_SUCCEEDED});
 
     ck_assert_str_eq(tb_json_get_text(report, "outcome"), "ok");
     ck_assert(json_is_null(json_object_get(report, "cause")) &&

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void note_sign(void *heard, const struct tb_sign *sign)
+static void note_sign(void *heard, const struct tb_log_event *sign)
 {
     tb_buf_printf(heard, "%c%d", "EMWNS"[sign->kind], (int)sign -> line);
     if (sign->target)
@@ -61,7 +61,7 @@ START_TEST(jobs_that_tbuild_ends_are_not_blamed)
     tb_diagnoser_set_signalling(diagnoser, true);
     tb_diagnoser_feed(diagnoser, after, strlen(after));
     tb_diagnoser_set_signalling(diagnoser, false);
-    json_t *report = finish(diagnoser, &(struct tb_diagnose_context){.verdict = TB_BUILD_FAILED});
+    json_t *report = finish(diagnoser, &(struct tb_diagnose_context){.result = TB_BUILD_FAILED});
     ck_assert_int_eq(cause_line(report), 102);
     ck_assert_uint_eq(json_array_size(json_object_get(report, "other_failures")), 0);
     json_decref(report);
@@ -87,7 +87,7 @@ START_TEST(the_real_verdict_may_come_late)
     tb_diagnoser_feed(diagnoser, races[_i].before, strlen(races[_i].before));
     tb_diagnoser_set_signalling(diagnoser, true);
     tb_diagnoser_feed(diagnoser, races[_i].after, strlen(races[_i].after));
-    json_t *report = finish(diagnoser, &(struct tb_diagnose_context){.verdict = TB_BUILD_FAILED});
+    json_t *report = finish(diagnoser, &(struct tb_diagnose_context){.result = TB_BUILD_FAILED});
     ck_assert_int_eq(cause_line(report), races[_i].line);
     ck_assert_uint_eq(json_array_size(json_object_get(report, "other_failures")), 0);
     json_decref(report);
