@@ -45,22 +45,26 @@ static json_t *finish(struct tb_diagnoser *diagnoser, const json_t *run)
     static const char *const kept_fields[] = {"command", "facts", "environment", "stop_reason"};
     const char *outcome = tb_json_get_text(run, "outcome"), *name;
     struct tb_strv vars = {0};
-    struct tb_diagnose_context context = {.vars = &vars, .facts = json_object_get(run, "facts")};
+    TB_CLEANUP(tb_strv_done) struct tb_strv facts = {0};
+    TB_CLEANUP(tb_diagnosis_done) struct tb_diagnosis diagnosis = {0};
+    struct tb_diagnose_context context = {.vars = &vars, .facts = &facts};
     json_t *value;
 
     if (tb_equal(outcome, "ok"))
-        context.verdict = TB_BUILD_SUCCEEDED;
+        context.result = TB_BUILD_SUCCEEDED;
     else if (tb_equal(outcome, "failed") && !json_is_object(json_object_get(run, "stop_reason")))
-        context.verdict = TB_BUILD_FAILED;
+        context.result = TB_BUILD_FAILED;
     json_object_foreach(json_object_get(json_object_get(run, "environment"), "variables"), name, value) {
         tb_vars_set(&vars, name, json_string_value(value));
     }
 
-    json_t *report = tb_diagnoser_finish(diagnoser, &context);
+    tb_vars_add_json(&facts, json_object_get(run, "facts"));
+    tb_diagnoser_finish(diagnoser, &context, &diagnosis);
+    json_t *report = tb_diagnosis_json(&diagnosis);
     for (size_t i = 0; i < TB_COUNT(kept_fields); i++)
         if ((value = json_object_get(run, kept_fields[i])))
             json_object_set(report, kept_fields[i], value);
-    if (outcome && context.verdict == TB_BUILD_UNKNOWN)
+    if (outcome && context.result == TB_BUILD_UNKNOWN)
         take_from_record(report, run);
     tb_strv_done(&vars);
     return report;

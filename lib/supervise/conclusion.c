@@ -1,5 +1,6 @@
 /* Joins the diagnosis of an attempt's output with what only the supervisor knows. */
 #include "supervisor.h"
+#include "tbuild/report.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -30,9 +31,9 @@ static void set_verdict(struct tb_diagnose_context *context, const struct tb_fat
     bool failed_itself =
         (fate->reason == TB_REASON_EXITED || fate->reason == TB_REASON_ERROR_LINE) && !verdict.stop_kind;
 
-    context->verdict = verdict.exit_status == 0 ? TB_BUILD_SUCCEEDED
-                       : failed_itself          ? TB_BUILD_FAILED
-                                                : TB_BUILD_UNKNOWN;
+    context->result = verdict.exit_status == 0 ? TB_BUILD_SUCCEEDED
+                      : failed_itself          ? TB_BUILD_FAILED
+                                               : TB_BUILD_UNKNOWN;
     context->exit_status = verdict.exit_status == WEXITSTATUS(fate->detail) ? verdict.exit_status : 0;
 }
 
@@ -55,14 +56,17 @@ json_t *tb_conclude(struct tb_attempt *attempt, const char *program, struct tb_d
 {
     struct tb_verdict verdict = tb_verdict_of(&attempt->fate);
 
+    TB_CLEANUP(tb_diagnosis_done) struct tb_diagnosis diagnosis = {0};
+
     set_verdict(context, &attempt->fate, verdict);
-    json_t *report = tb_diagnoser_finish(attempt->diagnoser, context);
-    bool has_cause = json_is_object(json_object_get(report, "cause"));
+    tb_diagnoser_finish(attempt->diagnoser, context, &diagnosis);
+    json_t *report = tb_diagnosis_json(&diagnosis);
+    bool has_cause = diagnosis.cause.text;
 
     json_object_set_new(report, "outcome", json_string(verdict.outcome));
     json_object_set_new(report, "exit_status", json_integer(verdict.exit_status));
     json_object_set_new(report, "stop_reason", json_null());
-    if (!has_cause && context->verdict == TB_BUILD_UNKNOWN)
+    if (!has_cause && context->result == TB_BUILD_UNKNOWN)
         json_object_set_new(report, "advice", json_array()); /* it would be on how to save a whole log */
     if (verdict.stop_kind && !(has_cause && attempt->fate.reason == TB_REASON_EXITED))
         add_stop_reason(report, attempt, verdict.stop_kind, program);

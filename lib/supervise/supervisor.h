@@ -126,7 +126,7 @@ bool tb_doom_is_under_way(const struct tb_attempt *attempt);
 void tb_doom_done(struct tb_supervisor *supervisor);
 
 /* suspicion.c: signs of failure in the output */
-void tb_suspicion_on_sign(void *data, const struct tb_sign *sign);
+void tb_suspicion_on_sign(void *data, const struct tb_log_event *sign);
 void tb_suspicion_step(struct tb_supervisor *supervisor);
 void tb_suspicion_done(struct tb_supervisor *supervisor);
 
