@@ -30,7 +30,7 @@ libraries = [
 
 # A module may use those before it, through their headers in include/tbuild.
 lib_sources = []
-foreach module : ['base', 'procfs', 'host', 'env', 'governor', 'gate', 'diagnose', 'record', 'report', 'service',
+foreach module : ['base', 'sys', 'facts', 'plan', 'governor', 'gate', 'diagnose', 'record', 'report', 'service',
                   'supervise']
   subdir(join_paths('lib', module))
 endforeach

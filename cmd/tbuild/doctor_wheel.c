@@ -3,7 +3,7 @@
 #include "commands.h"
 #include "doctor.h"
 #include "say.h"
-#include "tbuild/env.h"
+#include "tbuild/plan.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
 #include "commands.h"
 #include "records.h"
 #include "say.h"
-#include "tbuild/procfs.h"
+#include "tbuild/sys.h"
 
 #include <errno.h>
 #include <poll.h>

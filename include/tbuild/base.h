@@ -27,7 +27,7 @@ static inline uint64_t tb_less(uint64_t a, uint64_t b)
     return a > b ? a - b : 0;
 }
 
-/* Allocation. These abort when memory is refused, and the guardian then ends the build in order. */
+/* Allocation. These abort when memory is refused, and the reaper then ends the build in order. */
 
 TB_NEVER_NULL void *tb_alloc(size_t size); /* zeroed */
 TB_NEVER_NULL void *tb_resize(void *items, size_t count, size_t item_size);

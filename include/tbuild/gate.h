@@ -65,7 +65,7 @@ enum { TB_GATE_NAME_SIZE = 48 };
 /* What a process inherits through TB_GATE_VARIABLE. */
 struct tb_gate_context {
     bool in_driver; /* nested drivers pass freely */
-    pid_t keeper;   /* of the job that it is a part of, or 0 */
+    pid_t wrapper;  /* of the job that it is a part of, or 0 */
     bool timed;     /* something above it limits its time */
     uint64_t log;   /* the inode through which output reaches the log; 0 for the process's own standard output */
     uid_t user;     /* the supervisor's */
@@ -99,20 +99,20 @@ bool tb_is_unbuffering(const char *assignment);
 /* Each connection serves one job, or one remark of a build tool. An upgrade can replace the library under a running
  * supervisor, so these numbers must not change unless the message's size does: either end hangs up on that. */
 enum tb_gate_word {
-    /* From a keeper */
+    /* From a wrapper */
     TB_GATE_REQUEST,  /* may this job run? */
     TB_GATE_COMMIT,   /* its output can be held back no longer; may it stop being restartable? */
     TB_GATE_CLEARED,  /* after EVICT: nothing of the job is left, and it waits again */
     TB_GATE_KILLED,   /* SIGKILL ended a part of the job; may it run again? */
-    TB_GATE_FINISHED, /* the job has ended, and its keeper exits */
-    /* To a keeper */
+    TB_GATE_FINISHED, /* the job has ended, and its wrapper exits */
+    /* To a wrapper */
     TB_GATE_WAIT,
     TB_GATE_RUN,
     TB_GATE_COMMITTED,
     TB_GATE_EVICT, /* the job's coming death is no failure */
     /* From make or ninja, which waits for the answer to all but the first */
-    TB_GATE_WATCHING, /* it will say when it is doomed */
-    TB_GATE_DOOMED,
+    TB_GATE_WATCHING, /* it will say when it is certain to fail */
+    TB_GATE_TOOL_FAILED,
     TB_GATE_LEFT_FOLDER, /* it could not remove this output of a job that was ended */
     TB_GATE_EXITING,     /* it has said all that it will about the jobs that were ended */
     /* To them */
@@ -121,7 +121,7 @@ enum tb_gate_word {
     /* From a process that is about to run sudo, and waits for the answer */
     TB_GATE_PROMPTING,
     /* To any */
-    TB_GATE_CARRY_ON, /* to a keeper: go on without the supervisor, or after KILLED, fail */
+    TB_GATE_CARRY_ON, /* to a wrapper: go on without the supervisor, or after KILLED, fail */
 };
 
 struct tb_gate_message {

@@ -3,7 +3,7 @@
 #ifndef TBUILD_GOVERNOR_H
 #define TBUILD_GOVERNOR_H
 
-#include "tbuild/procfs.h"
+#include "tbuild/sys.h"
 
 enum tb_job_state { TB_JOB_WAITING, TB_JOB_RUNNING, TB_JOB_PAUSED, TB_JOB_LEAVING };
 

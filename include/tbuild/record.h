@@ -72,16 +72,16 @@ struct tb_job_size {
     uint32_t peak_kib, duration_ms;
 };
 
-struct tb_sizes;
+struct tb_job_history;
 
 /* Never fails: what cannot be read is forgotten, and what cannot be written lasts for this run only. */
-struct tb_sizes *tb_sizes_open(const char *state_folder, const char *tree);
-/* Valid until the next tb_sizes_store. NULL for a job that is new. */
-const struct tb_job_size *tb_sizes_find(const struct tb_sizes *sizes, uint64_t key);
-void tb_sizes_store(struct tb_sizes *sizes, struct tb_job_size size);
+struct tb_job_history *tb_job_history_open(const char *state_folder, const char *tree);
+/* Valid until the next tb_job_history_store. NULL for a job that is new. */
+const struct tb_job_size *tb_job_history_find(const struct tb_job_history *sizes, uint64_t key);
+void tb_job_history_store(struct tb_job_history *sizes, struct tb_job_size size);
 /* How many of the remembered jobs this run has not stored again, and how long they took together. */
-size_t tb_sizes_outstanding(const struct tb_sizes *sizes, uint64_t *ret_ms);
-void tb_sizes_free(struct tb_sizes *sizes);
+size_t tb_job_history_outstanding(const struct tb_job_history *sizes, uint64_t *ret_ms);
+void tb_job_history_free(struct tb_job_history *sizes);
 
 /* The outputs that jobs are writing, so that the run after a crash or a power cut can remove the half-written ones */
 

@@ -21,32 +21,38 @@ struct tb_notifier *tb_notifier_new(void);
 /* These accept NULL. Only the first and last can wait, briefly, for a manager that is busy. */
 void tb_notify_ready(struct tb_notifier *notifier, const char *status);
 void tb_notify_alive(struct tb_notifier *notifier, const char *status /* NULL: as before */);
-void tb_notify_verdict(struct tb_notifier *notifier, const char *status);
+void tb_notify_result(struct tb_notifier *notifier, const char *status);
 void tb_notifier_free(struct tb_notifier *notifier);
 
 /* The journal */
 
 void tb_journal_event(const char *run_id, const char *text);
-void tb_journal_verdict(const json_t *report, const char *text);
+void tb_journal_result(const json_t *report, const char *text);
 /* Adds what the journal's fields and a hook's variables say of a report, as TBUILD_OUTCOME=failed and the like. */
-void tb_verdict_fields(const json_t *report, struct tb_strv *fields);
+void tb_result_fields(const json_t *report, struct tb_strv *fields);
 
 /* Keeping the machine awake */
 
 struct sd_bus;
 
 /* Zeroed, it holds nothing and has not asked. */
-struct tb_wakefulness {
-    enum { TB_WAKE_UNASKED, TB_WAKE_ASKING, TB_WAKE_HELD, TB_WAKE_REFUSED, TB_WAKE_UNAVAILABLE } state;
+struct tb_sleep_inhibitor {
+    enum {
+        TB_INHIBITOR_UNASKED,
+        TB_INHIBITOR_ASKING,
+        TB_INHIBITOR_HELD,
+        TB_INHIBITOR_REFUSED,
+        TB_INHIBITOR_UNAVAILABLE
+    } state;
     struct sd_bus *bus;
     int lock_fd;
 };
 
 /* Asks logind to block sleep, or takes that request a step further. Never blocks: call it until it has an answer. */
-void tb_wakefulness_pursue(struct tb_wakefulness *wake);
+void tb_sleep_inhibitor_poll(struct tb_sleep_inhibitor *inhibitor);
 /* The same, but waits for the answer, and leaves no connection open. */
-void tb_wakefulness_obtain(struct tb_wakefulness *wake);
-void tb_wakefulness_done(struct tb_wakefulness *wake);
+void tb_sleep_inhibitor_acquire(struct tb_sleep_inhibitor *inhibitor);
+void tb_sleep_inhibitor_done(struct tb_sleep_inhibitor *inhibitor);
 
 /* Asking the manager */
 
@@ -71,15 +77,15 @@ bool tb_manager_is_stopping(void);
 
 /* Taking turns, first come first served, among all users of the machine */
 
-struct tb_turn {
+struct tb_queue_place {
     int fd;
     off_t ticket;
 };
 
 /* Joins the queue that `path`, any readable file or folder, stands for. The place is lost when the process ends. */
-int tb_turn_join(const char *path, struct tb_turn *ret);
+int tb_queue_join(const char *path, struct tb_queue_place *ret);
 /* How many builds come first. None does if this process is itself part of one of them. */
-unsigned tb_turn_ahead(const struct tb_turn *turn);
-void tb_turn_leave(struct tb_turn *turn);
+unsigned tb_queue_ahead(const struct tb_queue_place *place);
+void tb_queue_leave(struct tb_queue_place *place);
 
 #endif

@@ -58,7 +58,7 @@ static char *put_number(char *at, uint64_t number)
 
 static void put_context(char *at, const struct tb_gate_context *context)
 {
-    const uint64_t numbers[NUMBERS] = {context->in_driver, context->keeper, context->timed, context->log,
+    const uint64_t numbers[NUMBERS] = {context->in_driver, context->wrapper, context->timed, context->log,
                                        context->user};
 
     at = stpcpy(at, TB_GATE_VARIABLE "=");

@@ -19,6 +19,6 @@ uint64_t tb_forecast_peak(const struct tb_forecast *forecast, const struct tb_jo
 /* The most that the jobs before `job` in this list will hold together while it runs; or all of them, if it is not in
  * the list. Where durations are remembered that is less than their claims: a job peaks late, and one ends before
  * another. */
-uint64_t tb_forecast_seniors(const struct tb_job *list, const struct tb_job *job);
+uint64_t tb_forecast_older_jobs(const struct tb_job *list, const struct tb_job *job);
 
 #endif

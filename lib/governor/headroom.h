@@ -2,7 +2,7 @@
 #ifndef TBUILD_GOVERNOR_HEADROOM_H
 #define TBUILD_GOVERNOR_HEADROOM_H
 
-#include "tbuild/procfs.h"
+#include "tbuild/sys.h"
 
 #define MIB ((uint64_t)1024) /* in KiB */
 

@@ -1,1 +1,2 @@
-lib_sources += files('books.c', 'forecast.c', 'headroom.c', 'policy.c', 'stall.c')
+lib_sources += files(
+  'forecast.c', 'headroom.c', 'policy.c', 'stall.c', 'state.c')

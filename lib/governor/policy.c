@@ -1,13 +1,13 @@
-/* Capacity is shared out in order of admission: each job claims its expected peak from what its seniors leave. A job
+/* Capacity is shared out in order of admission: each job claims its expected peak from what the older jobs leave. A job
  * that gets only part of its claim runs until it has used that up, and is paused; it loses nothing, and has a head
- * start when a senior ends. Eviction is for when the forecasts were wrong. */
-#include "books.h"
+ * start when an older job ends. Eviction is for when the forecasts were wrong. */
+#include "state.h"
 
 enum {
     HEAD_START_SHARE = 2,      /* a job starts on half of its claim; on less it is mostly evicted again */
     MOST_OVERTAKEN = 8,        /* smaller jobs may pass a waiting one so often */
     EVICTIONS_TO_PROTECT = 2,  /* after so many, others are evicted first */
-    MOST_EVICTIONS = 3,        /* after so many, it waits to be the senior */
+    MOST_EVICTIONS = 3,        /* after so many, it waits to be the oldest */
     MOST_CANDIDATES = 64,      /* only so many are looked at */
     RELEASES_TO_PROTECT = 2,   /* twice, nothing moved without it: the build needs it, whatever the limit */
     UNKNOWN_PAUSE_MS = 30000,  /* in all, for a program that somebody may be timing */
@@ -55,8 +55,8 @@ static bool loses_less(const struct tb_job *job, const struct tb_job *other)
     return job->worked_ms <= other->worked_ms;
 }
 
-/* The most senior job of its kind is never paused or evicted for another, so one always runs. */
-static bool is_senior(const struct tb_governor *governor, const struct tb_job *job)
+/* The oldest job of its kind is never paused or evicted for another, so one always runs. */
+static bool is_oldest(const struct tb_governor *governor, const struct tb_job *job)
 {
     for (const struct tb_job *other = governor->admitted; other && other != job; other = other->next)
         if (other->gated == job->gated && other->state != TB_JOB_LEAVING)
@@ -68,7 +68,7 @@ static bool may_evict(const struct tb_governor *governor, const struct tb_job *j
 {
     if (job->releases >= RELEASES_TO_PROTECT && !governor->headroom.exhausted)
         return false;
-    return job->restartable && job->state != TB_JOB_LEAVING && job->rss_kib > 0 && !is_senior(governor, job);
+    return job->restartable && job->state != TB_JOB_LEAVING && job->rss_kib > 0 && !is_oldest(governor, job);
 }
 
 static struct tb_job *choose_victim(const struct tb_governor *governor)
@@ -127,16 +127,16 @@ static uint64_t capacity_for(const struct tb_governor *governor, const struct tb
     return job->gated ? governor->totals.capacity_kib : governor->machine_capacity_kib;
 }
 
-/* What its seniors leave of the capacity. */
+/* What the older jobs leave of the capacity. */
 static uint64_t share_of(const struct tb_governor *governor, const struct tb_job *job)
 {
-    return tb_less(capacity_for(governor, job), tb_forecast_seniors(governor->admitted, job));
+    return tb_less(capacity_for(governor, job), tb_forecast_older_jobs(governor->admitted, job));
 }
 
 /* A forecast is reason enough only for a compiler. For anything else, memory must be nearly gone. */
 static bool may_pause(const struct tb_governor *governor, const struct tb_job *job)
 {
-    if (job->released || is_senior(governor, job))
+    if (job->released || is_oldest(governor, job))
         return false;
     return job->known || (job->paused_ms < UNKNOWN_PAUSE_MS &&
                           governor->headroom.spare_kib < (int64_t)capacity_for(governor, job) / 4);
@@ -163,7 +163,7 @@ static void pause_and_resume(struct tb_governor *governor)
 
 static void admit(struct tb_governor *governor, struct tb_job *job)
 {
-    books_admit(governor, job);
+    state_admit(governor, job);
     job->overtaken = 0;
     order(governor, job, TB_ORDER_ADMIT, TB_JOB_RUNNING);
 }
@@ -185,7 +185,7 @@ static struct tb_job *choose_entrant(struct tb_governor *governor)
 
     if (!first || is_crowded_out(governor, first))
         return NULL;
-    if (fits_whole(governor, first) || (is_senior(governor, first) && !is_anyone_leaving(governor)))
+    if (fits_whole(governor, first) || (is_oldest(governor, first) && !is_anyone_leaving(governor)))
         return first;
     struct tb_job *job = first->overtaken < MOST_OVERTAKEN ? first->next : NULL;
     for (int candidates = 0; job && candidates < MOST_CANDIDATES; job = job->next, candidates++) {
@@ -213,7 +213,7 @@ void tb_governor_release(struct tb_governor *governor, uint64_t now_ms)
 {
     struct tb_job *job = governor->admitted;
 
-    books_pass_time(governor, now_ms);
+    state_pass_time(governor, now_ms);
     while (job && job->state != TB_JOB_PAUSED)
         job = job->next;
     if (!job && !(job = governor->waiting))
@@ -241,7 +241,7 @@ static uint64_t next_interval_ms(const struct tb_governor *governor)
 
 uint64_t tb_governor_decide(struct tb_governor *governor, uint64_t now_ms)
 {
-    books_pass_time(governor, now_ms);
+    state_pass_time(governor, now_ms);
     for (struct tb_job *job = governor->admitted; job; job = job->next)
         update_claim(governor, job);
     for (struct tb_job *job = governor->waiting; job; job = job->next)

@@ -1,2 +1,2 @@
-lib_sources += files('read.c', 'state.c', 'store.c', 'write.c')
-lib_sources += files('sizes.c', 'trees.c', 'unfinished.c')
+lib_sources += files(
+  'job_history.c', 'read.c', 'state.c', 'store.c', 'trees.c', 'unfinished.c', 'write.c')

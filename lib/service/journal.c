@@ -8,7 +8,7 @@
 #define SD_JOURNAL_SUPPRESS_LOCATION
 #include <systemd/sd-journal.h>
 
-#define VERDICT_MESSAGE_ID "6f1c0b7e52d44a0f9d3a8c41e7b95d26"
+#define RESULT_MESSAGE_ID "6f1c0b7e52d44a0f9d3a8c41e7b95d26"
 
 enum { FIELD_MAX = 4096 }; /* a compiler's line can outgrow what exec accepts in one variable */
 
@@ -23,7 +23,7 @@ static void add_field(struct tb_strv *fields, const char *name, const char *valu
     free(start);
 }
 
-void tb_verdict_fields(const json_t *report, struct tb_strv *fields)
+void tb_result_fields(const json_t *report, struct tb_strv *fields)
 {
     const json_t *reason = tb_record_reason(report);
 
@@ -59,12 +59,12 @@ void tb_journal_event(const char *run_id, const char *text)
     send_entry(&fields, LOG_INFO, text);
 }
 
-void tb_journal_verdict(const json_t *report, const char *text)
+void tb_journal_result(const json_t *report, const char *text)
 {
     struct tb_strv fields = {0};
     const char *outcome = tb_json_get_text(report, "outcome");
 
-    tb_verdict_fields(report, &fields);
-    add_field(&fields, "MESSAGE_ID", VERDICT_MESSAGE_ID);
+    tb_result_fields(report, &fields);
+    add_field(&fields, "MESSAGE_ID", RESULT_MESSAGE_ID);
     send_entry(&fields, tb_equal(outcome, "ok") || tb_equal(outcome, "cancelled") ? LOG_NOTICE : LOG_ERR, text);
 }

@@ -1,1 +1,2 @@
-lib_sources += files('journal.c', 'manager.c', 'notify.c', 'orphan.c', 'transient.c', 'turn.c', 'wake.c')
+lib_sources += files(
+  'inhibit_sleep.c', 'journal.c', 'manager.c', 'notify.c', 'orphan.c', 'queue.c', 'transient.c')

@@ -1,7 +1,7 @@
 /* The notify protocol. sd_notify() will not do: it needs NOTIFY_SOCKET to stay in the environment, and blocks when the
  * manager falls behind, as it does on a machine that thrashes. */
-#include "tbuild/procfs.h"
 #include "tbuild/service.h"
+#include "tbuild/sys.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -129,7 +129,7 @@ void tb_notify_alive(struct tb_notifier *notifier, const char *status)
         send_message(notifier, notifier->watchdog ? "WATCHDOG=1\n" : "", status, MSG_DONTWAIT);
 }
 
-void tb_notify_verdict(struct tb_notifier *notifier, const char *status)
+void tb_notify_result(struct tb_notifier *notifier, const char *status)
 {
     if (notifier)
         send_message(notifier, "", status, 0);

@@ -1,8 +1,8 @@
 /* The life of one run of the command: its phases are in supervisor.h. */
-#include "late_output.h"
+#include "process/late_output.h"
+#include "process/variables.h"
 #include "supervisor.h"
 #include "tbuild/report.h"
-#include "variables.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -27,7 +27,7 @@ static void begin_ending(struct tb_supervisor *supervisor, uint64_t grace_ms)
     struct tb_attempt *attempt = &supervisor->attempt;
 
     attempt->phase = TB_ENDING;
-    attempt->kill.ending = (struct tb_ending){.grace_ms = grace_ms, .began_ms = tb_now(supervisor)};
+    attempt->kill.order = (struct tb_kill_order){.grace_ms = grace_ms, .began_ms = tb_now(supervisor)};
     tb_output_drain(supervisor);
     tb_diagnoser_set_signalling(attempt->diagnoser, true);
     tb_wake_at(supervisor, 0);
@@ -71,7 +71,7 @@ static void on_exit_of_command(struct tb_supervisor *supervisor, enum tb_reason 
 }
 
 /* The supervisor has adopted its children, and ends them as it does after any failure. */
-static void on_loss_of_guardian(struct tb_supervisor *supervisor)
+static void on_loss_of_reaper(struct tb_supervisor *supervisor)
 {
     uv_poll_stop(&supervisor->attempt.news_poll);
     on_exit_of_command(supervisor, TB_REASON_EXITED, W_EXITCODE(0, SIGKILL));
@@ -80,19 +80,19 @@ static void on_loss_of_guardian(struct tb_supervisor *supervisor)
 static void on_news(uv_poll_t *poll, int status, int events)
 {
     struct tb_supervisor *supervisor = poll->data;
-    struct tb_news news;
+    struct tb_child_event news;
     ssize_t length;
 
     (void)status, (void)events;
-    while ((length = recv(supervisor->attempt.guardian.news_fd, &news, sizeof news, 0)) == sizeof news) {
-        if (news.kind == TB_NEWS_TERMINAL_SIGNAL)
+    while ((length = recv(supervisor->attempt.reaper.event_fd, &news, sizeof news, 0)) == sizeof news) {
+        if (news.kind == TB_CHILD_TERMINAL_SIGNAL)
             tb_control_on_signal(supervisor, news.value);
         else
-            on_exit_of_command(supervisor, news.kind == TB_NEWS_EXITED ? TB_REASON_EXITED : TB_REASON_CANNOT_RUN,
+            on_exit_of_command(supervisor, news.kind == TB_CHILD_EXITED ? TB_REASON_EXITED : TB_REASON_CANNOT_RUN,
                                news.value);
     }
     if (length == 0)
-        on_loss_of_guardian(supervisor);
+        on_loss_of_reaper(supervisor);
     tb_attempt_step(supervisor);
 }
 
@@ -135,7 +135,7 @@ static void note_late_writer(struct tb_supervisor *supervisor)
     struct tb_attempt *attempt = &supervisor->attempt;
 
     tb_rights_raise();
-    const struct tb_process *writer = tb_find_writer(tb_scan(attempt->scanner), attempt->guardian.output_fd);
+    const struct tb_process *writer = tb_find_writer(tb_scan(attempt->scanner), attempt->reaper.output_fd);
     tb_rights_lower();
     if (writer)
         tb_note(supervisor, "%s (process %d) is still running; what it prints from now on goes only to the log",
@@ -190,15 +190,15 @@ static int start(struct tb_supervisor *supervisor, char *const *command, const s
 {
     struct tb_strv vars = {0};
 
-    tb_variables_prepare(command, build_vars, supervisor->gate, supervisor->doorway.name, &vars);
-    struct tb_guardian_settings settings = {
+    tb_variables_prepare(command, build_vars, supervisor->gate, supervisor->server.name, &vars);
+    struct tb_reaper_settings settings = {
         .command = command,
         .vars = vars.items,
         .log_fd = tb_console_log_fd(supervisor->settings.console),
         .aside_folder = supervisor->settings.aside_folder,
-        .doorway = supervisor->gate ? &supervisor->doorway : NULL,
+        .server = supervisor->gate ? &supervisor->server : NULL,
     };
-    int status = tb_guardian_start(&settings, &supervisor->attempt.guardian);
+    int status = tb_reaper_start(&settings, &supervisor->attempt.reaper);
     tb_strv_done(&vars);
     return status;
 }
@@ -224,14 +224,14 @@ static void supervise(struct tb_supervisor *supervisor)
 {
     struct tb_attempt *attempt = &supervisor->attempt;
 
-    attempt->scanner = tb_scanner_new(attempt->guardian.pid);
+    attempt->scanner = tb_scanner_new(attempt->reaper.pid);
     attempt->tree = tb_scanner_tree(attempt->scanner);
     tb_scanner_include_adopted(attempt->scanner);
-    supervisor->doorway.root = attempt->guardian.pid;
+    supervisor->server.root = attempt->reaper.pid;
     attempt->active_ms = attempt->progress_ms = tb_now(supervisor);
-    tb_terminal_init(&attempt->terminal, attempt->guardian.pid);
-    watch(supervisor, &attempt->output_poll, attempt->guardian.output_fd, tb_output_on_readable);
-    watch(supervisor, &attempt->news_poll, attempt->guardian.news_fd, on_news);
+    tb_terminal_init(&attempt->terminal, attempt->reaper.pid);
+    watch(supervisor, &attempt->output_poll, attempt->reaper.output_fd, tb_output_on_readable);
+    watch(supervisor, &attempt->news_poll, attempt->reaper.event_fd, on_news);
     shield_from_memory_pressure(true);
     tb_wake_at(supervisor, 0);
     uv_run(&supervisor->loop, UV_RUN_DEFAULT);
@@ -247,7 +247,7 @@ static void supervise(struct tb_supervisor *supervisor)
     uv_close((uv_handle_t *)&attempt->news_poll, NULL);
     uv_run(&supervisor->loop, UV_RUN_NOWAIT); /* to finish closing them */
     prctl(PR_SET_CHILD_SUBREAPER, 0);
-    tb_guardian_release(&attempt->guardian);
+    tb_reaper_release(&attempt->reaper);
     tb_attempt_finish_kill(supervisor, &attempt->kill);
     tb_scanner_free(attempt->scanner);
 }
@@ -262,7 +262,7 @@ json_t *tb_supervisor_run(struct tb_supervisor *supervisor, char *const *command
         .diagnoser = tb_diagnoser_new(supervisor->settings.rules, tb_suspicion_on_sign, supervisor),
     };
     tb_diagnoser_skip_lines(attempt->diagnoser, supervisor->log_lines);
-    prctl(PR_SET_CHILD_SUBREAPER, 1); /* in case the guardian is killed */
+    prctl(PR_SET_CHILD_SUBREAPER, 1); /* in case the reaper is killed */
     int status = start(supervisor, command, vars);
     if (status == 0)
         supervise(supervisor);

@@ -1,4 +1,9 @@
-lib_sources += files('attempt.c', 'census.c', 'conclusion.c', 'console.c', 'control.c', 'doom.c', 'doorway.c',
-  'ending.c', 'guardian.c', 'inherited.c', 'jobs.c', 'jobserver.c', 'kill_tree.c', 'late_output.c', 'ledger.c',
-  'make_jobs.c', 'orders.c', 'outlook.c', 'output.c', 'safe_stop.c', 'speaker.c', 'supervisor.c', 'suspicion.c',
-  'targets.c', 'terminal.c', 'ungoverned.c', 'variables.c', 'verdict.c', 'vigil.c')
+lib_sources += files(
+  'attempt.c', 'console.c', 'exit_status.c', 'inherited.c', 'result.c', 'supervisor.c',
+  'kill/jobserver.c', 'kill/kill_tree.c', 'kill/make_jobs.c', 'kill/order.c', 'kill/targets.c',
+  'memory/gate_server.c', 'memory/jobs.c', 'memory/orders.c', 'memory/sample.c', 'memory/stats.c',
+  'memory/ungoverned.c',
+  'monitor/eta.c', 'monitor/limits.c',
+  'process/late_output.c', 'process/output.c', 'process/reaper.c', 'process/signals.c', 'process/terminal.c',
+  'process/variables.c',
+  'stop/failed_tool.c', 'stop/find_tool.c', 'stop/from_output.c', 'stop/safe_stop.c')

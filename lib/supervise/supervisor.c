@@ -1,6 +1,6 @@
 /* What lasts from one attempt to the next: the loop, its clock and signals, and the figures. */
 #include "supervisor.h"
-#include "variables.h"
+#include "process/variables.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -61,14 +61,14 @@ static void on_signal(uv_signal_t *handle, int signal)
     tb_control_on_signal(handle->data, signal);
 }
 
-static void on_call(void *supervisor, struct tb_caller *caller, const struct tb_gate_message *message)
+static void on_call(void *supervisor, struct tb_client *client, const struct tb_gate_message *message)
 {
     if (message && message->word == TB_GATE_PROMPTING) {
         tb_control_offer_terminal(supervisor);
-        tb_gate_say(caller->fd, TB_GATE_CARRY_ON);
+        tb_gate_say(client->fd, TB_GATE_CARRY_ON);
     }
-    tb_doom_on_call(supervisor, caller, message);
-    tb_jobs_on_call(supervisor, caller, message);
+    tb_doom_on_call(supervisor, client, message);
+    tb_jobs_on_call(supervisor, client, message);
 }
 
 static void open_gate(struct tb_supervisor *supervisor)
@@ -80,7 +80,7 @@ static void open_gate(struct tb_supervisor *supervisor)
         tb_note(supervisor, "the gate library is not installed beside this program; %s", fallback);
         return;
     }
-    int status = tb_doorway_open(&supervisor->doorway, &supervisor->loop, on_call, supervisor);
+    int status = tb_gate_server_open(&supervisor->server, &supervisor->loop, on_call, supervisor);
     if (status < 0) {
         tb_note(supervisor, "cannot listen for the gate (%s); %s", strerror(-status), fallback);
         free(supervisor->gate);
@@ -119,7 +119,7 @@ int tb_supervisor_new(const struct tb_supervision *settings, struct tb_superviso
     }
     supervisor->memory = tb_memory_reader_new("");
     supervisor->governor = tb_governor_new(settings->memory_kib, tb_orders_obey, supervisor);
-    supervisor->sizes = tb_sizes_open(settings->state_folder, settings->tree);
+    supervisor->sizes = tb_job_history_open(settings->state_folder, settings->tree);
     recover_tree(supervisor);
     if (settings->use_gate)
         open_gate(supervisor);
@@ -140,7 +140,7 @@ void tb_supervisor_describe(const struct tb_supervisor *supervisor, json_t *repo
 {
     struct tb_governor_state state = tb_governor_state(supervisor->governor);
 
-    tb_ledger_describe(&supervisor->ledger, &state, supervisor->settings.memory_kib, report);
+    tb_stats_describe(&supervisor->stats, &state, supervisor->settings.memory_kib, report);
     json_object_set_new(report, "notes", tb_json_texts(supervisor->notes.items));
 }
 
@@ -149,7 +149,7 @@ void tb_supervisor_free(struct tb_supervisor *supervisor)
     if (!supervisor)
         return;
     if (supervisor->gate)
-        tb_doorway_close(&supervisor->doorway);
+        tb_gate_server_close(&supervisor->server);
     for (size_t i = 0; i < TB_COUNT(handled_signals); i++)
         uv_close((uv_handle_t *)&supervisor->signals[i], NULL);
     uv_close((uv_handle_t *)&supervisor->timer, NULL);
@@ -157,7 +157,7 @@ void tb_supervisor_free(struct tb_supervisor *supervisor)
     uv_loop_close(&supervisor->loop);
 
     tb_unfinished_free(supervisor->unfinished);
-    tb_sizes_free(supervisor->sizes);
+    tb_job_history_free(supervisor->sizes);
     tb_governor_free(supervisor->governor);
     tb_memory_reader_free(supervisor->memory);
     tb_strv_done(&supervisor->notes);

@@ -2,16 +2,16 @@
 #ifndef TBUILD_SUPERVISE_SUPERVISOR_H
 #define TBUILD_SUPERVISE_SUPERVISOR_H
 
-#include "doorway.h"
-#include "guardian.h"
-#include "kill_tree.h"
-#include "ledger.h"
-#include "outlook.h"
-#include "speaker.h"
+#include "exit_status.h"
+#include "kill/kill_tree.h"
+#include "memory/gate_server.h"
+#include "memory/stats.h"
+#include "monitor/eta.h"
+#include "process/reaper.h"
+#include "process/terminal.h"
+#include "stop/find_tool.h"
 #include "tbuild/record.h"
 #include "tbuild/supervise.h"
-#include "terminal.h"
-#include "verdict.h"
 
 /* RUNNING -> LINGERING -> OVER       the command succeeded
  * RUNNING -> LINGERING -> ENDING     it failed, and may have left processes behind
@@ -28,7 +28,7 @@ struct tb_attempt {
     char *stop_text; /* for the report's stop_reason */
     struct tb_strv advice;
 
-    struct tb_guardian guardian;
+    struct tb_reaper reaper;
     uv_poll_t output_poll, news_poll;
     bool output_closed;
     struct tb_scanner *scanner;
@@ -68,13 +68,13 @@ struct tb_supervisor {
     uint64_t began_ms, suspended_ms;
     bool cancelled; /* for the whole run */
 
-    char *gate; /* NULL: there is none, and no doorway */
-    struct tb_doorway doorway;
+    char *gate; /* NULL: there is none, and no server */
+    struct tb_gate_server server;
     struct tb_memory_reader *memory;
     struct tb_governor *governor;
-    struct tb_sizes *sizes;
+    struct tb_job_history *sizes;
     struct tb_unfinished *unfinished;
-    struct tb_ledger ledger;
+    struct tb_stats stats;
     struct tb_work work;
     struct tb_disk_trend disks[2];
     bool noted[TB_UNGOVERNED_KINDS];
@@ -109,7 +109,7 @@ void tb_control_offer_terminal(struct tb_supervisor *supervisor);
 json_t *tb_conclude(struct tb_attempt *attempt, const char *program, struct tb_diagnose_context *context);
 
 /* jobs.c */
-void tb_jobs_on_call(struct tb_supervisor *supervisor, struct tb_caller *caller, const struct tb_gate_message *message);
+void tb_jobs_on_call(struct tb_supervisor *supervisor, struct tb_client *client, const struct tb_gate_message *message);
 void tb_jobs_step(struct tb_supervisor *supervisor);
 void tb_jobs_done(struct tb_supervisor *supervisor);
 
@@ -117,7 +117,7 @@ void tb_jobs_done(struct tb_supervisor *supervisor);
 void tb_orders_obey(void *data, struct tb_job *governed, enum tb_order order);
 
 /* doom.c: build tools that are certain to fail */
-void tb_doom_on_call(struct tb_supervisor *supervisor, struct tb_caller *caller, const struct tb_gate_message *message);
+void tb_doom_on_call(struct tb_supervisor *supervisor, struct tb_client *client, const struct tb_gate_message *message);
 /* Dooms the tool at this index of the tree, which has no gate to speak for it. */
 void tb_doom_ungated(struct tb_supervisor *supervisor, size_t at);
 bool tb_doom_step(struct tb_supervisor *supervisor); /* returns whether jobs are being ended */

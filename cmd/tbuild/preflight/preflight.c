@@ -31,7 +31,7 @@ static void find_inner_vars(const struct preflight *preflight, const struct tb_s
     if (command->start == 0 || sudo_is_strict(preflight))
         return;
     if (command->sudo && preflight->facts.source.path && !preflight->options->no_env)
-        tb_env_add_build_variables(inner, &command->vars);
+        tb_plan_add_build_variables(inner, &command->vars);
     for (size_t i = 0; i < plan->change_count; i++) {
         const char *name = plan->changes[i].name;
 

@@ -4,7 +4,7 @@
 
 #include "options/options.h"
 #include "tbuild/diagnose.h"
-#include "tbuild/env.h"
+#include "tbuild/plan.h"
 
 struct preflight;
 

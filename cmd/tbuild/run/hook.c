@@ -65,7 +65,7 @@ void hook_run(const char *command, const json_t *report, const char *summary, co
 {
     struct tb_strv variables = {0};
 
-    tb_verdict_fields(report, &variables);
+    tb_result_fields(report, &variables);
     tb_vars_set(&variables, "TBUILD_SUMMARY", summary);
     tb_vars_set(&variables, "TBUILD_REPORT", report_path ? report_path : "");
     run(command, &variables, notifier);

@@ -3,8 +3,8 @@
  * that the caller is not allowed to send to root. */
 #include "sudo.h"
 #include "say.h"
-#include "tbuild/env.h"
 #include "tbuild/gate.h"
+#include "tbuild/plan.h"
 #include "tbuild/record.h"
 #include "tbuild/service.h"
 
@@ -23,7 +23,8 @@ static const char own_variables[] = "PATH NO_COLOR GITHUB_ACTIONS TBUILD_QUEUE";
 static bool is_handed_over(const char *assignment)
 {
     char *name = tb_name_of(assignment);
-    bool handed = tb_is_assignment(assignment) && (tb_env_is_build_variable(name) || tb_is_one_of(name, own_variables));
+    bool handed =
+        tb_is_assignment(assignment) && (tb_plan_is_build_variable(name) || tb_is_one_of(name, own_variables));
 
     free(name);
     return handed;

@@ -21,16 +21,16 @@ struct unattended {
     struct tb_record *record;
     bool is_service;
     struct tb_notifier *notifier;
-    struct tb_turn turn;
+    struct tb_queue_place turn;
     unsigned ticks;
 };
 
 /* It belongs to the process: logind grants it to root, so it may be taken before the run begins. */
-static struct tb_wakefulness wakefulness;
+static struct tb_sleep_inhibitor sleep_inhibitor;
 
 static void stay_awake_as_root(void)
 {
-    tb_wakefulness_obtain(&wakefulness);
+    tb_sleep_inhibitor_acquire(&sleep_inhibitor);
 }
 
 int unattended_prepare(struct options *options)
@@ -79,7 +79,7 @@ static void announce_start(struct unattended *unattended)
 static void join_queue(struct unattended *unattended)
 {
     const char *named = getenv("TBUILD_QUEUE"), *path = named && *named ? named : MACHINE_QUEUE;
-    int status = tb_turn_join(path, &unattended->turn);
+    int status = tb_queue_join(path, &unattended->turn);
 
     if (status < 0)
         say("cannot take turns at %s (%s), so this build starts now", path, strerror(-status));
@@ -101,12 +101,12 @@ struct unattended *unattended_begin(const struct options *options, struct tb_rec
 
 void unattended_tick(struct unattended *unattended, const char *status_line)
 {
-    bool was_refused = wakefulness.state == TB_WAKE_REFUSED;
+    bool was_refused = sleep_inhibitor.state == TB_INHIBITOR_REFUSED;
 
     tb_notify_alive(unattended->notifier, status_line);
     if (++unattended->ticks > TICKS_BEFORE_WAKEFULNESS)
-        tb_wakefulness_pursue(&wakefulness);
-    if (wakefulness.state == TB_WAKE_REFUSED && !was_refused)
+        tb_sleep_inhibitor_poll(&sleep_inhibitor);
+    if (sleep_inhibitor.state == TB_INHIBITOR_REFUSED && !was_refused)
         unattended_event(unattended, "logind does not let this user block sleep, so the machine may suspend");
 }
 
@@ -135,7 +135,7 @@ static void show_place(struct unattended *unattended, unsigned ahead)
 
 bool unattended_await_turn(struct unattended *unattended, const volatile sig_atomic_t *cancelled)
 {
-    for (unsigned ahead, shown = 0; !*cancelled && (ahead = tb_turn_ahead(&unattended->turn)) > 0; shown = ahead) {
+    for (unsigned ahead, shown = 0; !*cancelled && (ahead = tb_queue_ahead(&unattended->turn)) > 0; shown = ahead) {
         if (ahead != shown)
             show_place(unattended, ahead);
         tb_notify_alive(unattended->notifier, NULL);
@@ -165,7 +165,7 @@ static char *summarise(const json_t *report)
     struct tb_strv fields = {0};
     struct tb_buf line = {0};
 
-    tb_verdict_fields(report, &fields);
+    tb_result_fields(report, &fields);
     const char *cause = tb_vars_get(&fields, "TBUILD_CAUSE");
     char *text = tb_format("%s after %s%s%.*s", tb_vars_get(&fields, "TBUILD_OUTCOME"),
                            tb_duration_label(tb_json_get_number(report, "seconds") * 1000).text, *cause ? ": " : "",
@@ -180,13 +180,13 @@ void unattended_finish(struct unattended *unattended, const json_t *report, cons
 {
     char *summary = summarise(report);
 
-    tb_turn_leave(&unattended->turn);
-    tb_notify_verdict(unattended->notifier, summary);
+    tb_queue_leave(&unattended->turn);
+    tb_notify_result(unattended->notifier, summary);
     if (unattended_is_service(unattended))
-        tb_journal_verdict(report, summary);
+        tb_journal_result(report, summary);
     if (unattended->options->on_finish)
         hook_run(unattended->options->on_finish, report, summary, report_path, unattended->notifier);
-    tb_wakefulness_done(&wakefulness);
+    tb_sleep_inhibitor_done(&sleep_inhibitor);
     tb_notifier_free(unattended->notifier);
     free(summary);
     free(unattended);

@@ -1,5 +1,5 @@
 /* Calls to the supervisor. */
-#include "inside.h"
+#include "preload.h"
 
 #include <stdio.h>
 #include <unistd.h>

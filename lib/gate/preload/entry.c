@@ -1,5 +1,5 @@
 /* Hides the gate, and decides before main what part this process plays. */
-#include "inside.h"
+#include "preload.h"
 
 #include <errno.h>
 #include <gnu/libc-version.h>

@@ -1,6 +1,6 @@
 /* The libc functions that start a program. Each passes the gate on if that program can take it. They are called after
  * vfork, so they keep to the stack. A program that is started in any other way runs without the gate. */
-#include "inside.h"
+#include "preload.h"
 
 #include <alloca.h>
 #include <dlfcn.h>

@@ -71,7 +71,7 @@ void held_output_enter_job(struct held_output *output)
         dup2(STDOUT_FILENO, STDERR_FILENO);
 }
 
-void held_output_enter_keeper(struct held_output *output)
+void held_output_enter_wrapper(struct held_output *output)
 {
     for (size_t i = 0; i < HELD_STREAMS; i++)
         close_end(&output->streams[i].pipe[1]);

@@ -7,7 +7,7 @@
 enum { HELD_STREAMS = 2 };
 
 struct held_stream {
-    int target;  /* the keeper's own descriptor; 0 if this stream is not held */
+    int target;  /* the wrapper's own descriptor; 0 if this stream is not held */
     int pipe[2]; /* from the job; -1 once closed */
     char *bytes;
     size_t length;
@@ -28,7 +28,7 @@ void held_output_done(struct held_output *output);
 /* For each attempt: begin before the fork, then one of the next two in each process. */
 bool held_output_begin(struct held_output *output);
 void held_output_enter_job(struct held_output *output);
-void held_output_enter_keeper(struct held_output *output);
+void held_output_enter_wrapper(struct held_output *output);
 /* Takes what the job has written so far. Returns false if there is no room for more until a flush or a discard. */
 bool held_output_read(struct held_output *output);
 void held_output_flush(struct held_output *output);

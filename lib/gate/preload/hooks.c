@@ -1,6 +1,6 @@
 /* The libc functions that the library stands in front of. Each does exactly what libc's does, and passes on what it
  * saw. */
-#include "inside.h"
+#include "preload.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -38,8 +38,8 @@ static pid_t after_wait(pid_t child, const int *status)
 
     if (child <= 0 || !status || !(WIFEXITED(*status) || WIFSIGNALED(*status)))
         return child;
-    if (context.keeper > 0 && was_killed(*status))
-        kill(context.keeper, SIGNAL_CHILD_KILLED);
+    if (context.wrapper > 0 && was_killed(*status))
+        kill(context.wrapper, SIGNAL_CHILD_KILLED);
     note_reaped_child(*status);
     errno = saved_errno;
     return child;

@@ -1,5 +1,5 @@
 /* Works out whether a driver's command is a job, and what may be done to it. */
-#include "inside.h"
+#include "preload.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -106,7 +106,7 @@ void enter_driver(char *const *arguments)
         (!files.to_stdout || owns_stdout()) && !has_unusual_files(expanded.items, &files)) {
         struct job job = describe(&files);
 
-        keep_job(&job);
+        wrap_job(&job);
     }
     tb_strv_done(&expanded);
 }

@@ -26,7 +26,7 @@ START_TEST(the_gate_leaves_no_trace)
     ck_assert(tb_gate_remove_variables(variables, &found));
     for (size_t i = 0; i <= before.count; i++)
         ck_assert(tb_equal(variables[i], before.items[i]));
-    ck_assert(found.in_driver && found.keeper == given.keeper && found.timed && found.log == given.log);
+    ck_assert(found.in_driver && found.wrapper == given.wrapper && found.timed && found.log == given.log);
     ck_assert(found.user == given.user && tb_equal(found.socket, "socket") && tb_equal(found.library, given.library));
     free(space);
     tb_strv_done(&child);

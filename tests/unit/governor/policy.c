@@ -85,7 +85,7 @@ START_TEST(a_small_job_passes_a_large_one)
 }
 END_TEST
 
-START_TEST(a_short_job_borrows_what_seniors_need_only_later)
+START_TEST(a_short_job_borrows_what_older_jobs_need_only_later)
 {
     add(0, true, 750);
     add(1, true, 300);
@@ -247,7 +247,7 @@ START_TEST(a_job_that_is_crowded_out_waits)
 }
 END_TEST
 
-START_TEST(loose_jobs_are_only_paused_and_block_nobody)
+START_TEST(ungated_jobs_are_only_paused_and_block_nobody)
 {
     add(0, false, 0);
     add(1, false, 0);
@@ -264,7 +264,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_head_start_is_paused_and_resumed);
     tcase_add_test(tests, the_job_that_loses_least_is_evicted);
     tcase_add_test(tests, a_small_job_passes_a_large_one);
-    tcase_add_test(tests, a_short_job_borrows_what_seniors_need_only_later);
+    tcase_add_test(tests, a_short_job_borrows_what_older_jobs_need_only_later);
     tcase_add_test(tests, a_stalled_build_gets_another_job);
     ADD_ROWS(tests, what_counts_as_progress, stalls);
     tcase_add_test(tests, a_job_that_the_others_need_passes_the_limit_in_the_end);
@@ -275,5 +275,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_killed_job_runs_alone_but_not_for_ever);
     tcase_add_test(tests, a_lone_job_runs_to_the_brink);
     tcase_add_test(tests, a_job_that_is_crowded_out_waits);
-    tcase_add_test(tests, loose_jobs_are_only_paused_and_block_nobody);
+    tcase_add_test(tests, ungated_jobs_are_only_paused_and_block_nobody);
 }

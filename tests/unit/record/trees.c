@@ -18,19 +18,19 @@ static void put_sizes(const char *text)
 
 static void store(uint64_t key, uint32_t peak_kib)
 {
-    struct tb_sizes *sizes = tb_sizes_open(".", "/tree");
+    struct tb_job_history *sizes = tb_job_history_open(".", "/tree");
 
-    tb_sizes_store(sizes, (struct tb_job_size){key, peak_kib, 10});
-    tb_sizes_free(sizes);
+    tb_job_history_store(sizes, (struct tb_job_size){key, peak_kib, 10});
+    tb_job_history_free(sizes);
 }
 
 static uint32_t remembered(const char *tree, uint64_t key)
 {
-    struct tb_sizes *sizes = tb_sizes_open(".", tree);
-    const struct tb_job_size *size = tb_sizes_find(sizes, key);
+    struct tb_job_history *sizes = tb_job_history_open(".", tree);
+    const struct tb_job_size *size = tb_job_history_find(sizes, key);
     uint32_t peak_kib = size ? size->peak_kib : 0;
 
-    tb_sizes_free(sizes);
+    tb_job_history_free(sizes);
     return peak_kib;
 }
 
@@ -65,12 +65,12 @@ END_TEST
 START_TEST(a_full_table_still_learns)
 {
     uint64_t total_ms;
-    struct tb_sizes *sizes = tb_sizes_open("/dev/null", "/tree");
+    struct tb_job_history *sizes = tb_job_history_open("/dev/null", "/tree");
 
     for (uint64_t key = 0; key < 40000; key++)
-        tb_sizes_store(sizes, (struct tb_job_size){key, 1, 1});
-    ck_assert(tb_sizes_find(sizes, 39999) && tb_sizes_outstanding(sizes, &total_ms) == 0);
-    tb_sizes_free(sizes);
+        tb_job_history_store(sizes, (struct tb_job_size){key, 1, 1});
+    ck_assert(tb_job_history_find(sizes, 39999) && tb_job_history_outstanding(sizes, &total_ms) == 0);
+    tb_job_history_free(sizes);
 }
 END_TEST
 

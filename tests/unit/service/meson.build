@@ -1,3 +1,3 @@
-foreach name : ['names', 'transient', 'turn']
+foreach name : ['names', 'queue', 'transient']
   suites += [[name, files(name + '.c')]]
 endforeach

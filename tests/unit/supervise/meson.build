@@ -1,3 +1,3 @@
-foreach name : ['ending', 'ledger', 'outlook', 'safe_stop', 'verdict']
+foreach name : ['eta', 'exit_status', 'kill_order', 'safe_stop', 'stats']
   suites += [[name, files(name + '.c')]]
 endforeach

@@ -1,4 +1,4 @@
-#include "safe_stop.h"
+#include "stop/safe_stop.h"
 #include "suite.h"
 #include "tbuild/gate.h"
 

@@ -1,0 +1,211 @@
+/* facts.h: reads a command, its source tree and the machine into plain facts. Nothing here changes anything.
+ *
+ * What cannot be read is unknown: a version of 0, a NULL string, a false flag. */
+#ifndef TBUILD_FACTS_H
+#define TBUILD_FACTS_H
+
+#include "tbuild/sys.h"
+
+/* Versions, and CUDA architectures such as 6.2, as numbers that compare. */
+
+typedef uint32_t tb_version;
+
+#define TB_V(major, minor) ((tb_version)((major)*1000000 + (minor)*1000))
+#define TB_MAJOR(version) ((version) / 1000000)
+#define TB_MINOR(version) ((version) / 1000 % 1000)
+#define TB_SERIES(version) ((version) / 1000 * 1000) /* without its third number */
+
+tb_version tb_version_parse(const char *text); /* from its leading digits and dots */
+struct tb_label tb_version_label(tb_version version);
+
+/* A set, in rising order. */
+struct tb_versions {
+    tb_version items[40];
+    size_t count;
+};
+
+void tb_versions_add(struct tb_versions *set, tb_version version);
+bool tb_versions_has(const struct tb_versions *set, tb_version version);
+char *tb_versions_join(const struct tb_versions *set, const char *separator);
+
+/* Wrappers: programs such as sudo, env and nice, which run the rest of their words as a command. */
+
+struct tb_wrapper {
+    enum { TB_WRAPPER_SUDO, TB_WRAPPER_ENV, TB_WRAPPER_PLAIN } kind;
+    size_t assignments;    /* its own options are the words from 1 to here, with any closing "--" */
+    size_t command;        /* from `assignments` to here come NAME=value words, and here the command starts */
+    bool clears_vars;      /* env -i, and sudo without -E */
+    const char *directory; /* where it runs the command, or NULL */
+    const char *user;      /* sudo -u, or NULL */
+};
+
+/* False unless the words start with a wrapper that runs a command, with options that are all understood. */
+bool tb_wrapper_split(char *const *words, struct tb_wrapper *ret);
+
+/* The command */
+
+enum tb_entry {
+    TB_ENTRY_UNKNOWN, /* anything else, run inside a tree */
+    TB_ENTRY_SCRIPT,  /* a script that mentions one of those below, and may set its own variables first */
+    TB_ENTRY_ASSUMED, /* no command was given: the tree's usual one */
+    TB_ENTRY_SETUP_PY,
+    TB_ENTRY_PIP,
+    TB_ENTRY_BUILD,    /* python -m build */
+    TB_ENTRY_LIBTORCH, /* tools/build_libtorch.py */
+};
+
+struct tb_command {
+    enum tb_entry entry;
+    struct tb_strv vars;   /* as the command sees them, after its wrappers */
+    size_t start;          /* the first word after the wrappers */
+    const char *directory; /* where it runs */
+    const char *python;    /* the interpreter that it runs */
+    const char *verb;      /* of setup.py */
+    bool sudo, clears_vars;
+    bool installs, editable;
+    bool chooses_target;     /* --user, --prefix and the like */
+    bool installs_elsewhere; /* any of those but --user, so that Python will not find it */
+    bool isolated;           /* pip fetches the build's requirements itself */
+    bool resets_cache;       /* setup.py --cmake and the like */
+};
+
+/* The source tree */
+
+enum tb_project { TB_PROJECT_OTHER, TB_PROJECT_PYTORCH, TB_PROJECT_EXTENSION };
+
+/* Who runs CMake, which decides what each variable does. */
+enum tb_era {
+    TB_ERA_SHELL,    /* to 1.0: tools/build_pytorch_libs.sh */
+    TB_ERA_PYTHON,   /* 1.1: tools/build_pytorch_libs.py */
+    TB_ERA_CMAKE_PY, /* 1.2 to 2.13: tools/setup_helpers/cmake.py */
+    TB_ERA_SCIKIT,   /* from 2.14: scikit-build-core */
+};
+
+struct tb_source {
+    enum tb_project project;
+    const char *path, *build_path;
+    enum tb_era era;
+    tb_version version;
+    tb_version min_python, max_python, min_cmake, min_cuda, min_cudnn, min_gcc;
+    struct tb_strv defaults; /* NAME=value for each option in CMakeLists.txt */
+    struct tb_strv modules;  /* module=package for the Python modules that it cannot be built without */
+
+    struct tb_strv missing_submodules;
+    bool needs_missing_submodule, fetches_submodules, is_checkout;
+
+    enum { TB_SETUP_PY_BUILDS, TB_SETUP_PY_FORWARDS, TB_SETUP_PY_RETIRED } setup_py;
+    bool installs_with_pip; /* even for setup.py install */
+    unsigned nccl_line;     /* of tools/setup_helpers/nccl.py, where only an edit there turns NCCL off */
+    bool nccl_edited;       /* that edit was made */
+    bool one_digit_archs;   /* it rejects 10.0 and later */
+    bool half_atomic_patched, defines_cusparse_error, needs_neon_patch, needs_thread_patch;
+
+    const char *unwritable; /* a folder that the build must write and cannot */
+    bool has_build_folder, knows_disk;
+    uint64_t free_disk_kib;
+};
+
+/* build/CMakeCache.txt. Compilers and folders are compared here, since that takes the file system. */
+struct tb_cache {
+    const char *path;       /* NULL when there is none, or the command discards it */
+    struct tb_strv entries; /* NAME=value */
+    struct tb_strv hidden;  /* the names of options that CMake has put out of force */
+    struct tb_strv unused;  /* the names that were passed in and never declared */
+    struct tb_strv asked;   /* NAME=value: the switches in force when tbuild last moved a cache aside */
+    const char *other_tree; /* where it was made, unless here */
+    const char *other_tool; /* a variable that names another compiler or toolkit than the cache does */
+    bool makefiles, unfinished, built_nccl;
+    struct tb_versions archs, ptx_archs; /* in the generated build files */
+};
+
+#define TB_CACHE_ASKED_FILE "tbuild-switches.txt"
+
+/* The machine */
+
+struct tb_board {
+    const char *model, *soc; /* soc, such as "tegra186", is NULL unless this is a Jetson */
+    const char *jetpack, *power_mode;
+    tb_version l4t, arch;
+    unsigned cores_online, cores_present;
+};
+
+struct tb_toolkit {
+    const char *home, *nvcc;
+    const char *debian_libraries; /* in Debian's layout, the folder of libcudart */
+    bool bad_home;                /* CUDA_HOME is set, and is not a toolkit */
+    bool wants_path;              /* its nvcc is not the first on PATH, and its bin folder can safely go first */
+    tb_version version, cudnn, max_gcc;
+    struct tb_versions archs; /* empty where nvcc is too old to list them */
+};
+
+struct tb_compiler {
+    const char *name, *path;
+    const char *chosen_by; /* a variable's name, or NULL */
+    bool cached;           /* the cache chose it */
+    tb_version gcc, clang;
+};
+
+struct tb_tools {
+    struct tb_compiler cxx, cuda_host;
+    struct tb_compiler plain_gcc; /* the `gcc` on PATH, read only where a variable has chosen another */
+    struct tb_versions gccs;      /* each N for which gcc-N and g++-N are on PATH */
+    struct tb_strv gcc_paths;     /* gcc-N=path and g++-N=path */
+    tb_version cmake;
+    bool has_cmake, has_ninja;
+};
+
+struct tb_python {
+    const char *path;
+    tb_version version;
+    struct tb_strv missing; /* of the modules that matter here */
+    const char *unwritable; /* its site-packages, if the user cannot write there */
+    bool virtual, lacks_headers;
+    const char *other_pip; /* the pip on PATH, when it belongs to another Python */
+    bool torch_lacks_cuda;
+    tb_version torch_cuda; /* for an extension: of the installed torch */
+    struct tb_versions torch_archs;
+};
+
+struct tb_facts {
+    struct tb_command command;
+    struct tb_source source;
+    struct tb_cache cache;
+    struct tb_board board;
+    struct tb_versions gpus;
+    struct tb_toolkit toolkit;
+    struct tb_tools tools;
+    struct tb_python python;
+    struct tb_memory memory;
+    unsigned cores;
+    struct tb_strv strings; /* owns every `const char *` above */
+};
+
+struct tb_facts_query {
+    char *const *command; /* NULL for the usual one of the current folder's tree */
+    const struct tb_strv *vars;
+    char *const *overrides; /* NAME=value words that beat even the command's own, or NULL */
+    const char *sysroot;    /* or NULL */
+    /* When to run programs. Those facts that need one are otherwise unknown. */
+    enum { TB_PROBE_FOR_TORCH, TB_PROBE_ALWAYS, TB_PROBE_NEVER } probing;
+};
+
+void tb_facts_read(struct tb_facts *facts, const struct tb_facts_query *query);
+json_t *tb_facts_json(const struct tb_facts *facts); /* a report's `facts` */
+void tb_facts_done(struct tb_facts *facts);
+
+/* What a Python's pip would install. */
+struct tb_wheel_target {
+    char *python, *pip;  /* the interpreter's path, and pip's version or NULL */
+    struct tb_strv tags; /* python-abi-platform, best first */
+};
+
+/* `program` is a Python or a pip. -ENOENT when it does not lead to a Python that answers. */
+int tb_wheel_target_read(struct tb_wheel_target *target, const char *program, const struct tb_strv *vars);
+void tb_wheel_target_done(struct tb_wheel_target *target);
+
+/* Imports torch from outside any source folder and tries a few operations. Returns what it got as far as: `version`,
+ * `file`, `cuda` (as built), and `cpu` and `gpu`, each "ok" or the operation that was wrong, and `finished`. `output`
+ * gets whatever else Python printed, and how it died. */
+json_t *tb_try_torch(const char *python, const struct tb_strv *vars, struct tb_buf *output);
+
+#endif

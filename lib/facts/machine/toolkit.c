@@ -1,0 +1,163 @@
+/* The CUDA toolkit that the build would use, in NVIDIA's layout or Debian's, and what it accepts. */
+#include "../reader.h"
+
+#include <stdlib.h>
+
+#define VERSION_FILES "version.txt version.json include/cuda.h"
+
+static bool is_toolkit(struct reader *reader, const char *home)
+{
+    return home && has_any_file(reader, home, "bin/nvcc " VERSION_FILES);
+}
+
+static bool is_debian_layout(struct reader *reader, const char *home)
+{
+    return has_file(reader, home, "lib/nvidia-cuda-toolkit") ||
+           (tb_equal(tb_basename(home), "usr") && has_file(reader, home, "bin/nvcc"));
+}
+
+/* NULL for a wrapper that stands outside any toolkit. */
+static const char *home_of_nvcc(struct reader *reader, const char *nvcc)
+{
+    if (!nvcc)
+        return NULL;
+
+    const char *as_named = parent_folder(reader, parent_folder(reader, absolute_path(reader, nvcc)));
+    const char *real = parent_folder(reader, parent_folder(reader, resolved_path(reader, nvcc)));
+    if (has_any_file(reader, as_named, "nvvm " VERSION_FILES))
+        return as_named;
+    return has_any_file(reader, real, "nvvm " VERSION_FILES) ? real : NULL;
+}
+
+/* /usr/bin is on every PATH, so finding Debian's nvcc there says nothing of what the user wants. */
+static const char *find_installed_home(struct reader *reader)
+{
+    const char *root = reader->sysroot, *usr = TEXT(reader, "%s/usr", root);
+    const char *on_path = home_of_nvcc(reader, find_program(reader, "nvcc"));
+    bool preferred = on_path && tb_after(on_path, root) && !is_debian_layout(reader, on_path);
+    const char *homes[] = {
+        preferred ? on_path : NULL,
+        TEXT(reader, "%s/local/cuda", usr),
+        is_debian_layout(reader, usr) ? usr : NULL,
+        last_match(reader, usr, "local/cuda-[0-9]*"),
+        TEXT(reader, "%s/opt/cuda", root),
+        on_path,
+    };
+
+    for (size_t i = 0; i < TB_COUNT(homes); i++)
+        if (homes[i] == usr || is_toolkit(reader, homes[i]))
+            return homes[i];
+    return NULL;
+}
+
+static void find_toolkit(struct reader *reader)
+{
+    struct tb_toolkit *toolkit = &reader->facts->toolkit;
+    const char *home_variable = first_variable_set(reader, "CUDA_HOME CUDA_PATH");
+    const char *nvcc_variable = first_variable_set(reader, "CUDA_NVCC_EXECUTABLE CMAKE_CUDA_COMPILER CUDACXX");
+    const char *nvcc = nvcc_variable ? find_program(reader, command_variable(reader, nvcc_variable)) : NULL;
+    const char *home =
+        home_variable ? absolute_path(reader, command_variable(reader, home_variable)) : home_of_nvcc(reader, nvcc);
+
+    toolkit->bad_home = tb_equal(home_variable, "CUDA_HOME") && !is_toolkit(reader, home);
+    if (!is_toolkit(reader, home))
+        home = tb_vars_get(&reader->facts->cache.entries, "CUDA_TOOLKIT_ROOT_DIR");
+    if (!is_toolkit(reader, home))
+        home = find_installed_home(reader);
+    if (!nvcc && home)
+        nvcc = find_program(reader, TEXT(reader, "%s/bin/nvcc", home));
+    if (!nvcc && !(home && has_any_file(reader, home, VERSION_FILES)))
+        nvcc = find_program(reader, "nvcc");
+    toolkit->home = reader_keep(reader, home);
+    toolkit->nvcc = reader_keep(reader, nvcc);
+}
+
+void start_toolkit(struct reader *reader)
+{
+    find_toolkit(reader);
+    START_PROBE(reader, PROBE_NVCC, reader->facts->toolkit.nvcc, "--version");
+    START_PROBE(reader, PROBE_NVCC_ARCHS, reader->facts->toolkit.nvcc, "--list-gpu-code");
+}
+
+static const char *read_header(struct reader *reader, const char *name)
+{
+    const char *home = reader->facts->toolkit.home, *text = read_text(reader, home, TEXT(reader, "include/%s", name));
+    const char *target = *text ? NULL : last_match(reader, home, TEXT(reader, "targets/*/include/%s", name));
+
+    return target ? read_text(reader, parent_folder(reader, target), tb_basename(target)) : text;
+}
+
+static tb_version read_version_files(struct reader *reader)
+{
+    const char *home = reader->facts->toolkit.home;
+    const char *define = match_first(reader, read_header(reader, "cuda.h"), "^#define CUDA_VERSION +([0-9]{4,5})");
+    json_t *json = json_loads(read_text(reader, home, "version.json"), 0, NULL);
+    tb_version version = tb_version_parse(tb_json_get_text(json_object_get(json, "cuda"), "version"));
+
+    json_decref(json);
+    if (define) {
+        unsigned long number = strtoul(define, NULL, 10);
+
+        return TB_V(number / 1000, number / 10 % 100);
+    }
+    return version ? version
+                   : match_version(reader, read_text(reader, home, "version.txt"), "Version " VERSION_PATTERN);
+}
+
+static tb_version read_max_gcc(struct reader *reader)
+{
+    const char *text = read_header(reader, "crt/host_config.h");
+
+    return match_version(reader, *text ? text : read_header(reader, "host_config.h"),
+                         "^# *if +\\(?__GNUC__ *> *([0-9]+).*[[:space:]]+# *error.*unsupported GNU version");
+}
+
+static tb_version read_cudnn(struct reader *reader)
+{
+    const char *chosen = command_variable(reader, "CUDNN_INCLUDE_DIR"), *home = reader->facts->toolkit.home;
+    const char *folders[] = {chosen ? chosen : TEXT(reader, "%s/include", home),
+                             TEXT(reader, "%s/usr/include", reader->sysroot)};
+
+    for (size_t i = 0; i < TB_COUNT(folders); i++) {
+        const char *text = read_text(reader, folders[i],
+                                     has_file(reader, folders[i], "cudnn_version.h") ? "cudnn_version.h" : "cudnn.h");
+        tb_version major = match_version(reader, text, "^#define CUDNN_MAJOR +([0-9]+)");
+        tb_version minor = match_version(reader, text, "^#define CUDNN_MINOR +([0-9]+)");
+
+        if (major)
+            return TB_V(TB_MAJOR(major), TB_MAJOR(minor));
+    }
+    return 0;
+}
+
+static void read_layout(struct reader *reader)
+{
+    struct tb_toolkit *toolkit = &reader->facts->toolkit;
+    const char *home = toolkit->home, *bin = TEXT(reader, "%s/bin", home);
+
+    if (is_debian_layout(reader, home)) {
+        const char *library = last_match(reader, home, "lib/*-linux-gnu*/libcudart.so*");
+
+        toolkit->debian_libraries = reader_keep(reader, library ? parent_folder(reader, library)
+                                                                : last_match(reader, home, "lib/*-linux-gnu*"));
+        return;
+    }
+    /* A prefix that it shares with other tools, as conda's does, would bring those to the front too. */
+    toolkit->wants_path = has_file(reader, home, "bin") && !has_any_file(reader, bin, "python python3 gcc cmake") &&
+                          !same_file(reader, find_program(reader, "nvcc"), TEXT(reader, "%s/nvcc", bin));
+}
+
+void finish_toolkit(struct reader *reader)
+{
+    struct tb_toolkit *toolkit = &reader->facts->toolkit;
+
+    toolkit->version = TB_SERIES(match_version(reader, await_answer(reader, PROBE_NVCC), "release " VERSION_PATTERN));
+    add_archs(&toolkit->archs, await_answer(reader, PROBE_NVCC_ARCHS), "sm_");
+    if (!toolkit->home)
+        return;
+    if (!toolkit->version)
+        toolkit->version = TB_SERIES(read_version_files(reader));
+    toolkit->max_gcc = read_max_gcc(reader);
+    toolkit->cudnn = read_cudnn(reader);
+    read_layout(reader);
+}

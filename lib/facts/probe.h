@@ -1,0 +1,33 @@
+/* probe.h: short-lived children that run side by side, each with a time limit. */
+#ifndef TBUILD_FACTS_PROBE_H
+#define TBUILD_FACTS_PROBE_H
+
+#include "tbuild/base.h"
+
+struct probe_setting {
+    const struct tb_strv *vars;
+    const char *directory;
+    unsigned limit_ms;
+};
+
+/* Zeroed, it is a probe that printed nothing. */
+struct probe {
+    pid_t pid;
+    int fd;
+    uint64_t deadline_ms;
+    struct tb_buf output;
+    int wait_status;
+    bool cut_short; /* by its time limit, SIGINT or SIGTERM */
+};
+
+/* The first word is the program's path. If it is NULL, nothing starts. */
+void probe_start(struct probe *probe, const struct probe_setting *setting, const char *const *words);
+/* Runs a function in a child, where a driver may hang or crash without harm. */
+void probe_start_function(struct probe *probe, const struct probe_setting *setting, void (*function)(void));
+/* Waits for it, and returns its standard output and error. Nothing that it started is left running. */
+const char *probe_finish(struct probe *probe);
+/* The same, but "" unless it succeeded. */
+const char *probe_answer(struct probe *probe);
+void probe_done(struct probe *probe);
+
+#endif

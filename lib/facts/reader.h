@@ -1,0 +1,99 @@
+/* reader.h: what the readers of facts share. Strings from here are never freed by the caller: they last as long as the
+ * reader, or once kept, as long as the facts. */
+#ifndef TBUILD_FACTS_READER_H
+#define TBUILD_FACTS_READER_H
+
+#include "probe.h"
+#include "tbuild/facts.h"
+
+enum probe_name {
+    PROBE_PYTHON,
+    PROBE_PIP,
+    PROBE_CMAKE,
+    PROBE_CMAKE3,
+    PROBE_CXX,
+    PROBE_CUDA_HOST,
+    PROBE_PLAIN_GCC,
+    PROBE_NVCC,
+    PROBE_NVCC_ARCHS,
+    PROBE_GPU_ARCHS,
+    PROBE_GPU_NAMES,
+    PROBE_DRIVER,
+    PROBE_POWER_MODE,
+    PROBE_COUNT,
+};
+
+struct reader {
+    struct tb_facts *facts;
+    const char *sysroot; /* "" for this machine */
+    bool on_sudos_path;  /* where the command's first word is looked up */
+    struct tb_strv scratch;
+    struct probe probes[PROBE_COUNT];
+};
+
+/* The command's facts start as its variables and the current folder. */
+void reader_init(struct reader *reader, struct tb_facts *facts, const struct tb_strv *vars);
+void reader_done(struct reader *reader);
+
+const char *reader_keep(struct reader *reader, const char *text); /* NULL stays NULL */
+const char *reader_lend(struct reader *reader, char *text);       /* takes it over; NULL stays NULL */
+#define TEXT(reader, ...) reader_lend(reader, tb_format(__VA_ARGS__))
+
+/* A variable of the command, or NULL when it is unset or empty. */
+const char *command_variable(const struct reader *reader, const char *name);
+/* The first that is set of several names, separated by spaces. */
+const char *first_variable_set(struct reader *reader, const char *names);
+
+/* Paths. Those that are relative start at the command's folder. */
+const char *absolute_path(struct reader *reader, const char *path);
+const char *resolved_path(struct reader *reader, const char *path); /* without links, if it exists */
+const char *parent_folder(struct reader *reader, const char *path);
+bool same_file(struct reader *reader, const char *a, const char *b);
+const char *find_program(struct reader *reader, const char *name);
+bool has_file(struct reader *reader, const char *folder, const char *name);
+bool has_any_file(struct reader *reader, const char *folder, const char *names);        /* separated by spaces */
+const char *last_match(struct reader *reader, const char *folder, const char *pattern); /* in version order */
+/* The start of a file, or "". NUL bytes become newlines. read_text() takes up to 1 MiB. */
+const char *read_start(struct reader *reader, const char *path, size_t limit);
+const char *read_text(struct reader *reader, const char *folder, const char *name);
+
+/* Extended regular expressions, in which ^ and $ match at each line. These give the first group, or the whole match. */
+const char *match_first(struct reader *reader, const char *text, const char *pattern);
+void match_all(const char *text, const char *pattern, struct tb_strv *found);
+tb_version match_version(struct reader *reader, const char *text, const char *pattern);
+#define VERSION_PATTERN "([0-9]+(\\.[0-9]+)*)"
+/* Adds the number after each prefix in the text: 6.2 for sm_62. */
+void add_archs(struct tb_versions *archs, const char *text, const char *prefix);
+
+struct probe_setting probe_setting(const struct reader *reader, enum probe_name name);
+#define START_PROBE(reader, name, ...) start_probe(reader, name, (const char *const[]){__VA_ARGS__, NULL})
+void start_probe(struct reader *reader, enum probe_name name, const char *const *words);
+const char *await_answer(struct reader *reader, enum probe_name name);
+/* The fields of every line of the output that starts with "tbuild:" and holds a JSON object. Other lines go to `rest`,
+ * unless that is NULL. */
+json_t *python_answer(const char *output, struct tb_buf *rest);
+
+/* The readers, in the order of their calls. Those with probes come in two halves, so that all probes run at once. */
+void read_command(struct reader *reader, char *const *words);
+void read_source(struct reader *reader);
+void read_submodules(struct reader *reader, const char *setup_py);
+void read_cache(struct reader *reader);
+void read_board(struct reader *reader);
+void start_python(struct reader *reader);
+void start_tools(struct reader *reader);
+void start_toolkit(struct reader *reader);
+void start_gpus(struct reader *reader);
+void finish_gpus(struct reader *reader);
+void infer_board(struct reader *reader); /* a container hides the device tree, but no other GPU is a Jetson's kind */
+void finish_toolkit(struct reader *reader);
+void finish_tools(struct reader *reader);
+void finish_python(struct reader *reader);
+
+/* Makes a folder the source tree if it holds PyTorch or an extension. */
+bool recognise_source(struct reader *reader, const char *folder);
+/* The interpreter on a script's #! line, if it is a Python. */
+const char *script_python(struct reader *reader, const char *path);
+/* The interpreter that a pip installs for, or NULL. */
+const char *pip_python(struct reader *reader, const char *name);
+
+#endif

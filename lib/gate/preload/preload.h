@@ -1,0 +1,45 @@
+/* preload.h: the parts of the preloaded library. It lives in every process of the build, so it uses libc alone,
+ * prints nothing, and steps aside whenever anything goes wrong. */
+#ifndef TBUILD_GATE_PRELOAD_H
+#define TBUILD_GATE_PRELOAD_H
+
+#include "tbuild/gate.h"
+
+#include <signal.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* From any process in a job to its wrapper. Nothing comes of it if the pid was reused, since the default is to ignore
+ * it. */
+#define SIGNAL_CHILD_KILLED SIGURG
+
+/* client.c */
+extern struct tb_gate_context context; /* zeroed where there is no supervisor */
+int connect_to_supervisor(void);       /* a descriptor, or -1 */
+void tell_supervisor(enum tb_gate_word word);
+enum tb_gate_word consult_supervisor(struct tb_gate_message message); /* CARRY_ON when there is none */
+void set_message_output(struct tb_gate_message *message, const char *path);
+
+/* job.c: returns only in the process that is to do the job. */
+void enter_driver(char *const *arguments);
+
+/* job_wrapper.c: likewise. */
+struct job {
+    struct tb_gate_message request;
+    const char *outputs[2]; /* either may be NULL */
+};
+
+void wrap_job(struct job *job);
+
+/* tool_failure.c */
+void watch_build_tool(enum tb_program program, char *const *arguments);
+void note_error_text(const char *text);
+void note_reaped_child(int status);
+void note_signal(pid_t pid, int signal);
+void note_unremoved_folder(const char *path);
+
+/* hooks.c and exec.c. Both are called at the start, since dlsym is safe neither in a signal handler nor after vfork. */
+void find_originals(void);
+void find_exec_originals(void);
+
+#endif

@@ -1,0 +1,181 @@
+/* "I exported it and got the same error": from 1.1 to 2.13, PyTorch never runs CMake again once there is a cache. */
+#include "../planner.h"
+
+#include <string.h>
+
+/* PyTorch's scripts set these themselves, whatever the user says. */
+#define DERIVED_SWITCHES "BUILD_PYTHON USE_NINJA USE_NUMPY USE_OBSERVERS USE_PTHREADPOOL USE_RCCL"
+/* The only ones that 1.1 reads and that can be told from its cache. */
+#define SWITCHES_OF_1_1 \
+    "BUILD_TEST USE_CUDA USE_DISTRIBUTED USE_FBGEMM USE_MKLDNN USE_NCCL USE_NNPACK USE_OPENCV USE_QNNPACK"
+
+bool is_users_switch(const char *name)
+{
+    return is_switch(name) && !tb_is_one_of(name, DERIVED_SWITCHES) && !tb_after(name, "USE_C10D_") &&
+           !tb_after(name, "USE_INTERNAL_");
+}
+
+/* CMake may turn off what it cannot find. If it did so the last time that tbuild asked, asking again is no use. */
+static bool was_declined(struct planner *planner, const char *name)
+{
+    if (given_setting(planner, name) != ON || !tb_equal(tb_vars_get(&planner->facts->cache.asked, name), "1"))
+        return false;
+    add_warning(planner, "switch-declined",
+                WORDS(planner, "%s is on, but CMake turned it off when the tree was last configured", name),
+                "install what it needs; then remove " TB_CACHE_ASKED_FILE " from the build folder");
+    return true;
+}
+
+/* To 1.0 and from 2.14 CMake runs every time, but 1.0 keeps what it once derived from NCCL. */
+static bool needs_fresh_cache(const struct tb_source *source, const char *name, enum setting wanted)
+{
+    if (source->era == TB_ERA_SHELL)
+        return tb_equal(name, "USE_NCCL") && wanted == OFF && !source->nccl_line;
+    if (source->era == TB_ERA_PYTHON)
+        return tb_is_one_of(name, SWITCHES_OF_1_1);
+    return source->era == TB_ERA_CMAKE_PY && is_users_switch(name);
+}
+
+static const char *find_contradicted_switch(struct planner *planner)
+{
+    const struct tb_facts *facts = planner->facts;
+
+    for (size_t i = 0; i < facts->cache.entries.count; i++) {
+        if (!is_switch(facts->cache.entries.items[i]))
+            continue;
+
+        const char *name = name_of(planner, facts->cache.entries.items[i]);
+        enum setting wanted = given_setting(planner, name), before = cached_setting(planner, name);
+        if (wanted != UNSET && before != UNSET && wanted != before && needs_fresh_cache(&facts->source, name, wanted) &&
+            !was_declined(planner, name))
+            return WORDS(planner, "it has %s %s, and you have turned it %s", name, before == ON ? "on" : "off",
+                         wanted == ON ? "on" : "off");
+    }
+    return NULL;
+}
+
+const char *wanted_build_type(struct planner *planner)
+{
+    if (given_value(planner, "CMAKE_BUILD_TYPE"))
+        return given_value(planner, "CMAKE_BUILD_TYPE");
+    if (parse_setting(given_value(planner, "DEBUG")) == ON)
+        return "Debug";
+    return parse_setting(given_value(planner, "REL_WITH_DEB_INFO")) == ON ? "RelWithDebInfo" : NULL;
+}
+
+/* CMake reads CXXFLAGS once, and CMAKE_CXX_FLAGS takes its place. */
+static const char *find_new_flag(struct planner *planner, const char *variable, const char *entry)
+{
+    const char *wanted = given_value(planner, given_value(planner, entry) ? entry : variable), *found = NULL;
+    const char *before = tb_vars_get(&planner->facts->cache.entries, entry);
+    struct tb_strv flags = {0};
+
+    tb_strv_split(&flags, wanted && before ? wanted : "", " \t");
+    for (size_t i = 0; before && i < flags.count && !found; i++)
+        if (!strstr(before, flags.items[i]))
+            found = WORDS(planner, "it was made without %s, which is now in %s", flags.items[i], variable);
+    tb_strv_done(&flags);
+    return found;
+}
+
+static const char *find_new_value(struct planner *planner)
+{
+    static const char *const names[] = {"BLAS",
+                                        "WERROR",
+                                        "CMAKE_C_FLAGS_RELEASE",
+                                        "CMAKE_CXX_FLAGS_RELEASE",
+                                        "CMAKE_C_COMPILER_LAUNCHER",
+                                        "CMAKE_CXX_COMPILER_LAUNCHER",
+                                        "CMAKE_CUDA_COMPILER_LAUNCHER"};
+
+    for (size_t i = 0; i < TB_COUNT(names); i++) {
+        const char *wanted = given_value(planner, names[i]), *before = cached_value(planner, names[i]);
+        bool same_setting = parse_setting(wanted) != UNSET && parse_setting(wanted) == parse_setting(before);
+
+        /* CMake lists a launcher only once there is one. */
+        if (wanted && (before || tb_ends_with(names[i], "_LAUNCHER")) && !tb_equal(wanted, before) && !same_setting)
+            return WORDS(planner, "it was made before %s was %s", names[i], wanted);
+    }
+    return NULL;
+}
+
+static const char *find_contradicted_value(struct planner *planner)
+{
+    const char *type = wanted_build_type(planner), *old_type = cached_value(planner, "CMAKE_BUILD_TYPE");
+    const char *flag = find_new_flag(planner, "CXXFLAGS", "CMAKE_CXX_FLAGS");
+
+    if (planner->facts->source.era != TB_ERA_CMAKE_PY)
+        return NULL;
+    if (type && old_type && strcasecmp(type, old_type) != 0)
+        return WORDS(planner, "it is for a %s build, and you have asked for %s", old_type, type);
+    flag = flag ? flag : find_new_flag(planner, "CFLAGS", "CMAKE_C_FLAGS");
+    return flag ? flag : find_new_value(planner);
+}
+
+static const char *find_other_tool(struct planner *planner)
+{
+    const char *name = planner->facts->cache.other_tool;
+
+    if (!name || (tb_after(name, "CUDA") && given_setting(planner, "USE_CUDA") == OFF))
+        return NULL;
+    return WORDS(planner, "it was made with another %s than %s", name, given_value(planner, name));
+}
+
+enum setting wants_ninja(struct planner *planner)
+{
+    const char *generator = given_value(planner, "CMAKE_GENERATOR");
+    const struct tb_source *source = &planner->facts->source;
+
+    if (generator && source->version >= TB_V(2, 4))
+        return strcasecmp(generator, "Ninja") == 0 ? ON : OFF;
+    return source->era == TB_ERA_SCIKIT ? UNSET : parse_setting(given_value(planner, "USE_NINJA"));
+}
+
+static const char *find_structural_fault(struct planner *planner)
+{
+    const struct tb_facts *facts = planner->facts;
+    const struct tb_cache *cache = &facts->cache;
+    bool ninja = tb_equal(tb_vars_get(&cache->entries, "CMAKE_GENERATOR"), "Ninja");
+
+    if (cache->other_tree)
+        return WORDS(planner, "it was made for the tree at %s", cache->other_tree);
+    if (facts->source.era == TB_ERA_SHELL)
+        return NULL;
+    if (cache->unfinished && facts->source.era != TB_ERA_SCIKIT)
+        return "the run of CMake that made it did not finish";
+    if (wants_ninja(planner) == ON ? cache->makefiles && facts->tools.has_ninja : wants_ninja(planner) == OFF && ninja)
+        return WORDS(planner, "it is for %s, and you have asked for %s", ninja ? "ninja" : "make",
+                     ninja ? "make" : "ninja");
+    return NULL;
+}
+
+static const char *find_reason(struct planner *planner)
+{
+    static const char *(*const tests[])(struct planner *) = {
+        find_contradicted_switch, bad_nccl_in_cache,       find_other_tool,       bad_compiler_in_cache,
+        bad_archs_in_cache,       find_contradicted_value, find_structural_fault,
+    };
+    const char *reason = NULL;
+
+    for (size_t i = 0; i < TB_COUNT(tests) && !reason; i++)
+        reason = tests[i](planner);
+    return reason;
+}
+
+void judge_cache(struct planner *planner)
+{
+    const struct tb_facts *facts = planner->facts;
+    bool called_for = planner->request->fixes && planner->request->fixes->fresh_cache;
+    const char *reason = facts->cache.path ? find_reason(planner) : NULL;
+
+    if (!facts->cache.path || (!reason && !called_for))
+        return;
+    /* make or ninja, run directly, would make a new cache with none of PyTorch's options. */
+    if (facts->command.entry != TB_ENTRY_UNKNOWN && (called_for || !planner->request->no_env))
+        planner->plan->stale_cache = tb_strdup(reason ? reason : "the remedy takes effect only when CMake runs afresh");
+    else if (reason)
+        add_warning(planner, "stale-cache",
+                    WORDS(planner, "the build will go by its old CMake cache, though %s", reason),
+                    WORDS(planner, "`mv %s %s`", shell_word(planner, facts->cache.path),
+                          shell_word(planner, WORDS(planner, "%s.old", facts->cache.path))));
+}

@@ -1,0 +1,209 @@
+/* A compiler that both the tree and the toolkit accept. */
+#include "../planner.h"
+
+#include <string.h>
+
+/* For a toolkit whose header cannot be read. Each row holds from its version of CUDA. */
+static const struct {
+    tb_version cuda;
+    unsigned gcc;
+} limits[] = {
+    {TB_V(8, 0), 5},   {TB_V(9, 0), 6},   {TB_V(9, 2), 7},   {TB_V(10, 1), 8},  {TB_V(11, 0), 9},  {TB_V(11, 1), 10},
+    {TB_V(11, 4), 11}, {TB_V(12, 0), 12}, {TB_V(12, 4), 13}, {TB_V(12, 8), 14}, {TB_V(13, 0), 15}, {TB_V(13, 3), 0},
+};
+
+static const char *const nvcc_flag_names[] = {
+    "TORCH_NVCC_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS", "NVCC_FLAGS",
+    "CUDAFLAGS",        "CMAKE_CUDA_FLAGS",  "CUDA_NVCC_FLAGS",    "EXTRA_CAFFE2_CMAKE_FLAGS"};
+
+static bool overrides_nvcc(const char *flags)
+{
+    return flags && (strstr(flags, "allow-unsupported-compiler") || strstr(flags, "-ccbin") ||
+                     strstr(flags, "CUDA_HOST_COMPILER"));
+}
+
+static bool limit_applies(struct planner *planner)
+{
+    const struct tb_facts *facts = planner->facts;
+
+    for (size_t i = 0; i < TB_COUNT(nvcc_flag_names); i++)
+        if (overrides_nvcc(given_value(planner, nvcc_flag_names[i])) ||
+            overrides_nvcc(cached_value(planner, nvcc_flag_names[i])))
+            return false;
+    /* Unless CC is set, an extension leaves the choice to nvcc, and Debian's makes a good one. */
+    if (!builds_pytorch(planner) && !facts->tools.cuda_host.chosen_by &&
+        (facts->toolkit.debian_libraries || given_value(planner, "NVCC_CCBIN")))
+        return false;
+    return builds_cuda(planner) && !facts->python.torch_lacks_cuda;
+}
+
+/* The newest major version of GCC that the toolkit takes, or 0 for any. */
+static unsigned newest_gcc(struct planner *planner)
+{
+    const struct tb_toolkit *toolkit = &planner->facts->toolkit;
+    unsigned newest = 0;
+
+    if (!limit_applies(planner))
+        return 0;
+    for (size_t i = 0; i < TB_COUNT(limits) && toolkit->version >= limits[i].cuda; i++)
+        newest = limits[i].gcc;
+    if (toolkit->max_gcc)
+        newest = TB_MAJOR(toolkit->max_gcc);
+    /* These two allow GCC 6, and cannot compile its <tuple>. */
+    return toolkit->version == TB_V(9, 0) || toolkit->version == TB_V(9, 1) ? 5 : newest;
+}
+
+static bool is_too_new(struct planner *planner)
+{
+    unsigned newest = newest_gcc(planner);
+
+    return newest && TB_MAJOR(planner->facts->tools.cuda_host.gcc) > newest;
+}
+
+static bool is_too_old(const struct planner *planner)
+{
+    tb_version gcc = planner->facts->tools.cxx.gcc;
+
+    return gcc && gcc < planner->facts->source.min_gcc;
+}
+
+/* The newest installed GCC that would do, or 0. */
+static unsigned best_installed(struct planner *planner)
+{
+    const struct tb_tools *tools = &planner->facts->tools;
+    unsigned newest = newest_gcc(planner), oldest = TB_MAJOR(planner->facts->source.min_gcc);
+
+    if (is_too_old(planner))
+        oldest = TB_MAX(oldest, TB_MAJOR(tools->cxx.gcc) + 1);
+    for (size_t i = tools->gccs.count; i-- > 0;) {
+        unsigned major = TB_MAJOR(tools->gccs.items[i]);
+
+        if (major >= oldest && (!newest || major <= newest))
+            return major;
+    }
+    return 0;
+}
+
+/* NULL when there is no trouble. */
+static const struct tb_compiler *find_culprit(struct planner *planner)
+{
+    const struct tb_tools *tools = &planner->facts->tools;
+
+    if (is_too_new(planner))
+        return &tools->cuda_host;
+    return is_too_old(planner) ? &tools->cxx : NULL;
+}
+
+static const char *describe_trouble(struct planner *planner, const struct tb_compiler *culprit)
+{
+    const struct tb_facts *facts = planner->facts;
+    const char *compiler = WORDS(planner, "%s is GCC %s", culprit->name, LABEL(culprit->gcc));
+
+    if (is_too_new(planner))
+        return WORDS(planner, "%s, and CUDA %s takes none newer than GCC %u", compiler, LABEL(facts->toolkit.version),
+                     newest_gcc(planner));
+    return WORDS(planner, "%s, and this tree requires GCC %s or later", compiler, LABEL(facts->source.min_gcc));
+}
+
+const char *bad_compiler_in_cache(struct planner *planner)
+{
+    const struct tb_compiler *culprit = find_culprit(planner);
+
+    return culprit && culprit->cached && best_installed(planner)
+               ? WORDS(planner, "its compiler %s", describe_trouble(planner, culprit))
+               : NULL;
+}
+
+/* All three are set, since the bundled NCCL hands nvcc the C++ compiler. */
+static void switch_to(struct planner *planner, unsigned major, const char *reason)
+{
+    const struct tb_facts *facts = planner->facts;
+    const char *cc = tb_vars_get(&facts->tools.gcc_paths, WORDS(planner, "gcc-%u", major));
+    const char *cxx = tb_vars_get(&facts->tools.gcc_paths, WORDS(planner, "g++-%u", major));
+
+    offer_value(planner, "CC", cc, reason);
+    offer_value(planner, "CXX", cxx, reason);
+    if (!builds_pytorch(planner) || !builds_cuda(planner) || !facts->toolkit.version)
+        return;
+    offer_value(planner, "CUDAHOSTCXX", cxx, reason);
+    if (facts->source.version && facts->source.version < TB_V(1, 0))
+        offer_cmake_flag(planner, WORDS(planner, "-DCUDA_HOST_COMPILER=%s", cxx), reason);
+}
+
+static const char *advise_compiler(struct planner *planner)
+{
+    unsigned installed = best_installed(planner), newest = newest_gcc(planner);
+    unsigned major = installed ? installed : newest ? newest : TB_MAJOR(planner->facts->source.min_gcc) + 1;
+    const char *install = installed ? "" : WORDS(planner, "sudo apt install g++-%u && ", major);
+
+    return WORDS(planner, "`%sexport CC=gcc-%u CXX=g++-%u CUDAHOSTCXX=g++-%u`", install, major, major, major);
+}
+
+/* Ubuntu 22.04's own pair, which the toolkit's header allows. */
+static void check_known_pair(struct planner *planner)
+{
+    const struct tb_facts *facts = planner->facts;
+
+    if (facts->toolkit.version == TB_V(11, 5) && TB_MAJOR(facts->tools.cuda_host.gcc) == 11 && limit_applies(planner))
+        add_warning(planner, "gcc-11-with-cuda-11.5",
+                    "nvcc 11.5 usually fails on GCC 11's headers, with \"parameter packs not expanded\"",
+                    "`sudo apt install g++-10 && export CC=gcc-10 CXX=g++-10 CUDAHOSTCXX=g++-10`");
+}
+
+/* To 1.0, parts of the build have no cache and look at the variables on every run. */
+static void repeat_cached_choice(struct planner *planner)
+{
+    const struct tb_tools *tools = &planner->facts->tools;
+    unsigned major = TB_MAJOR(tools->cxx.gcc);
+
+    if (planner->facts->source.era == TB_ERA_SHELL && tools->cxx.cached && tools->cxx.path &&
+        tb_equal(tools->cxx.path, tb_vars_get(&tools->gcc_paths, WORDS(planner, "g++-%u", major))))
+        switch_to(planner, major, "as the tree was configured");
+}
+
+/* From 1.11 CMake drives nvcc itself, and leaves it with the `gcc` on PATH whatever CC says. Debian's nvcc chooses
+ * well by itself. */
+static void pass_choice_to_nvcc(struct planner *planner)
+{
+    const struct tb_facts *facts = planner->facts;
+    const struct tb_tools *tools = &facts->tools;
+    unsigned newest = newest_gcc(planner);
+
+    if (facts->source.version < TB_V(1, 11) || facts->toolkit.debian_libraries || given_value(planner, "NVCC_CCBIN"))
+        return;
+    if (!tb_equal(tools->cuda_host.chosen_by, "CC") || !tools->cxx.gcc || TB_MAJOR(tools->cxx.gcc) > newest)
+        return;
+    if (TB_MAJOR(tools->plain_gcc.gcc) > newest)
+        offer_value(planner, "CUDAHOSTCXX", tools->cxx.path,
+                    WORDS(planner, "nvcc does not go by CC, and CUDA %s takes none newer than GCC %u",
+                          LABEL(facts->toolkit.version), newest));
+}
+
+void plan_compiler(struct planner *planner)
+{
+    const struct tb_facts *facts = planner->facts;
+    const struct tb_compiler *culprit = find_culprit(planner);
+
+    if (!facts->tools.cxx.path && !facts->tools.cxx.cached)
+        add_warning(
+            planner, "no-compiler",
+            WORDS(planner, "the C++ compiler %s was not found", facts->tools.cxx.name ? facts->tools.cxx.name : "g++"),
+            facts->tools.cxx.chosen_by ? WORDS(planner, "install it, or `unset %s`", facts->tools.cxx.chosen_by)
+                                       : "`sudo apt install build-essential`");
+    check_known_pair(planner);
+    if (!culprit) {
+        repeat_cached_choice(planner);
+        pass_choice_to_nvcc(planner);
+        return;
+    }
+
+    const char *trouble = describe_trouble(planner, culprit);
+    bool may_switch =
+        !culprit->chosen_by && !planner->request->no_env && (!culprit->cached || planner->plan->stale_cache);
+    if (may_switch && best_installed(planner))
+        switch_to(planner, best_installed(planner), trouble);
+    else if (!is_too_new(planner))
+        add_refusal(planner, "gcc-too-old", trouble, advise_compiler(planner));
+    else /* A toolkit may have been patched, so only its own header is proof. */
+        (facts->toolkit.max_gcc ? refuse_cuda : add_warning)(planner, "gcc-too-new", trouble, advise_compiler(planner));
+}

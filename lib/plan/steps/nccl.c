@@ -1,0 +1,117 @@
+/* NCCL is switched off whole, or the user is told why it cannot be. */
+#include "../planner.h"
+
+#include <string.h>
+
+/* NCCL 2.3 and 2.4 ask 5.3 and 6.2 for more registers than they have. NCCL 2.10 uses an instruction that 3.0 lacks. */
+#define REGCOUNT_ENDED TB_V(1, 7)
+#define FUNNEL_SHIFT_BEGAN TB_V(1, 10)
+
+static bool has_arch(const struct planner *planner, tb_version arch)
+{
+    return tb_versions_has(&planner->archs, arch);
+}
+
+/* Why the bundled NCCL is known to fail here, or NULL. */
+static const char *known_failure(struct planner *planner)
+{
+    const struct tb_facts *facts = planner->facts;
+    tb_version version = facts->source.version;
+
+    if (version && version < TB_V(1, 0)) /* these bundle NCCL 1 */
+        return NULL;
+    if (is_small_jetson(&facts->board))
+        return WORDS(planner, "NCCL does not build for this Jetson's architecture, %s", LABEL(facts->board.arch));
+    if (version < REGCOUNT_ENDED && (has_arch(planner, TB_V(5, 3)) || has_arch(planner, TB_V(6, 2))))
+        return "this NCCL does not link for architectures 5.3 and 6.2";
+    if (version >= FUNNEL_SHIFT_BEGAN && has_arch(planner, TB_V(3, 0)))
+        return "this NCCL does not compile for architecture 3.0";
+    return NULL;
+}
+
+static const char *reason_to_leave_out(struct planner *planner)
+{
+    const char *failure = known_failure(planner);
+
+    if (failure)
+        return failure;
+    if (planner->facts->board.soc)
+        return "NCCL does not support Jetson boards";
+    return has_arch(planner, TB_V(3, 0)) && planner->facts->source.era > TB_ERA_SHELL
+               ? "NCCL does not support a card as old as architecture 3.0"
+               : NULL;
+}
+
+static bool cached_nccl_fails(struct planner *planner)
+{
+    return cached_setting(planner, "USE_NCCL") == ON && setting_in_force(planner, "USE_SYSTEM_NCCL") != ON &&
+           setting_in_force(planner, "USE_CUDA") != OFF && !planner->facts->cache.built_nccl && known_failure(planner);
+}
+
+static bool needs_edit(const struct tb_source *source)
+{
+    return source->nccl_line > 0 && !source->nccl_edited;
+}
+
+const char *bad_nccl_in_cache(struct planner *planner)
+{
+    if (given_setting(planner, "USE_NCCL") == ON || needs_edit(&planner->facts->source))
+        return NULL;
+    if (cached_nccl_fails(planner))
+        return WORDS(planner, "it has USE_NCCL on, and %s", known_failure(planner));
+    if (cached_setting(planner, "USE_NCCL") == OFF && cached_setting(planner, "USE_C10D_NCCL") == ON &&
+        planner->facts->source.version < TB_V(1, 2))
+        return "it has NCCL half off: USE_NCCL is off and USE_C10D_NCCL is on";
+    return NULL;
+}
+
+/* To 1.0, and in early 1.1, USE_NCCL=0 alone does nothing. */
+static void complete_switch(struct planner *planner, const char *reason)
+{
+    const struct tb_source *source = &planner->facts->source;
+    const char *flags = given_value(planner, "EXTRA_CAFFE2_CMAKE_FLAGS");
+    const char *why = WORDS(planner, "PyTorch %s takes USE_NCCL=0 only as flags for CMake", LABEL(source->version));
+
+    if (needs_edit(source))
+        add_warning(planner, "nccl-needs-edit", WORDS(planner, "%s, and in this tree no variable turns it off", reason),
+                    WORDS(planner,
+                          "set %s_NCCL = False on line %u of tools/setup_helpers/nccl.py, or move to PyTorch 1.1",
+                          source->version > TB_V(0, 4) ? "USE" : "WITH", source->nccl_line));
+    else if (source->era != TB_ERA_SHELL)
+        return;
+    else if (flags && strstr(flags, "-DUSE_NCCL"))
+        offer_cmake_flag(planner, "-DNCCL_EXTERNAL=OFF", why);
+    else
+        offer_cmake_flag(planner, "-DUSE_NCCL=OFF -DNCCL_EXTERNAL=OFF", why);
+}
+
+static enum setting wanted_by_user(struct planner *planner)
+{
+    const char *flags = given_value(planner, "EXTRA_CAFFE2_CMAKE_FLAGS");
+    const char *flag = flags && planner->facts->source.era == TB_ERA_SHELL ? strstr(flags, "-DUSE_NCCL=") : NULL;
+
+    if (!flag)
+        return given_setting(planner, "USE_NCCL");
+    flag = strchr(flag, '=') + 1;
+    return parse_setting(planner_hold(planner, tb_strndup(flag, strcspn(flag, " "))));
+}
+
+void plan_nccl(struct planner *planner)
+{
+    const char *reason = reason_to_leave_out(planner), *failure = known_failure(planner);
+    enum setting wanted = wanted_by_user(planner);
+    bool was_on = cached_setting(planner, "USE_NCCL") == ON,
+         installed = given_setting(planner, "USE_SYSTEM_NCCL") == ON;
+
+    if (wanted == ON && failure && !installed)
+        add_warning(planner, "nccl-wanted", WORDS(planner, "USE_NCCL is on as you asked, but %s", failure),
+                    "`export USE_NCCL=0`");
+    if (wanted == ON || (wanted == UNSET && (!reason || installed || (was_on && !cached_nccl_fails(planner)))))
+        return;
+    if (wanted == UNSET)
+        offer_off(planner, "USE_NCCL", reason);
+    complete_switch(planner, reason ? reason : "you asked for no NCCL");
+    /* An earlier build with distributed and without NCCL works, and stays as it is. */
+    if (is_small_jetson(&planner->facts->board) && (was_on || cached_setting(planner, "USE_DISTRIBUTED") != ON))
+        offer_off(planner, "USE_DISTRIBUTED", "a TX2 or Nano has no NCCL for it, and little memory to build it in");
+}

@@ -1,0 +1,149 @@
+/* Why pip calls a wheel "not supported on this platform". It goes by the name alone:
+ * distribution-version[-build]-python-abi-platform.whl, where a dot in a tag means "or". */
+#include "tbuild/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum part { PYTHON, ABI, PLATFORM, PART_COUNT };
+
+static const char *const part_names[] = {"python", "abi", "platform"};
+static const char *const processors[] = {"x86_64", "aarch64", "armv7l", "i686", "ppc64le", "s390x", "riscv64"};
+
+struct trial {
+    struct tb_strv offered[PART_COUNT];
+    struct tb_strv best; /* the parts of the tag that pip likes best */
+    bool accepted[PART_COUNT], supported;
+    bool has_manylinux;
+};
+
+static void try_tag(struct trial *trial, const char *tag)
+{
+    struct tb_strv parts = {0};
+    bool all = true;
+
+    tb_strv_split(&parts, tag, "-");
+    if (parts.count == PART_COUNT) {
+        for (size_t i = 0; i < PART_COUNT; i++) {
+            bool offered = tb_strv_has(&trial->offered[i], parts.items[i]);
+
+            /* cp36 is accepted by later Pythons too, but only with an ABI that they all share. */
+            trial->accepted[i] |=
+                offered && (i != PYTHON || trial->best.count == 0 || tb_equal(parts.items[i], trial->best.items[i]) ||
+                            tb_strv_has(&trial->offered[ABI], parts.items[ABI]));
+            all &= offered;
+        }
+        trial->supported |= all;
+        trial->has_manylinux |= tb_after(parts.items[PLATFORM], "manylinux_") != NULL;
+        if (trial->best.count == 0)
+            tb_strv_add_all(&trial->best, parts.items);
+    }
+    tb_strv_done(&parts);
+}
+
+/* cp310 is Python 3.10. */
+static char *name_python(const char *tag)
+{
+    const char *digits = tag + strcspn(tag, "0123456789");
+
+    if (!*digits)
+        return tb_strdup(tag);
+    return tb_format("%s %c%s%s", tb_after(tag, "pp") ? "PyPy" : "Python", digits[0], digits[1] ? "." : "", digits + 1);
+}
+
+static const char *processor_of(const char *platform)
+{
+    for (size_t i = 0; i < TB_COUNT(processors); i++)
+        if (tb_ends_with(platform, processors[i]))
+            return processors[i];
+    return NULL;
+}
+
+static char *explain_python(const struct trial *trial, json_t *advice)
+{
+    char *theirs = name_python(trial->offered[PYTHON].items[0]), *ours = name_python(trial->best.items[PYTHON]);
+    char *text = tb_format("it is for %s, and this is %s (%s)", theirs, ours, trial->best.items[PYTHON]);
+
+    json_array_append_new(advice, json_sprintf("Install it with the pip of %s, or get a wheel for %s", theirs,
+                                               trial->best.items[PYTHON]));
+    free(theirs);
+    free(ours);
+    return text;
+}
+
+static char *explain_platform(const struct trial *trial, const struct tb_wheel_target *target, json_t *advice)
+{
+    const char *theirs = trial->offered[PLATFORM].items[0], *ours = trial->best.items[PLATFORM];
+    const char *their_processor = processor_of(theirs), *our_processor = processor_of(ours);
+
+    if (!strstr(theirs, "linux") || tb_after(theirs, "musl") || !their_processor ||
+        !tb_equal(their_processor, our_processor)) {
+        json_array_append_new(advice, json_sprintf("Get a wheel for linux_%s, or build from source",
+                                                   our_processor ? our_processor : ours));
+        return tb_format("it is for another processor or system; this is Linux on %s",
+                         our_processor ? our_processor : ours);
+    }
+    if (!trial->has_manylinux) {
+        char *upgrade = tb_format("Upgrade pip: %s -m pip install --upgrade pip", target->python);
+
+        json_array_append_new(advice, tb_json_text(upgrade));
+        free(upgrade);
+        return tb_format("pip %s is too old to know it, or else glibc is too old for it",
+                         target->pip ? target->pip : "(not found)");
+    }
+    json_array_append_new(advice, json_string("Get a wheel for an older manylinux, or build from source"));
+    return tb_format("it needs a newer glibc; the newest that this system takes is %s", ours);
+}
+
+static char *explain(const struct trial *trial, enum part part, const struct tb_wheel_target *target, json_t *advice)
+{
+    if (trial->accepted[part])
+        return tb_strdup("accepted");
+    if (part == ABI)
+        return tb_format("this Python's ABI is %s", trial->best.items[ABI]);
+    return part == PYTHON ? explain_python(trial, advice) : explain_platform(trial, target, advice);
+}
+
+static json_t *describe_trial(const struct trial *trial, char *const *values, const struct tb_wheel_target *target)
+{
+    json_t *tags = json_array(), *advice = json_array();
+
+    for (enum part part = 0; part < PART_COUNT; part++) {
+        char *text = explain(trial, part, target, advice);
+
+        json_array_append_new(tags,
+                              json_pack("{ss so sb so}", "part", part_names[part], "value", tb_json_text(values[part]),
+                                        "accepted", trial->accepted[part], "text", tb_json_text(text)));
+        free(text);
+    }
+    if (!trial->supported && json_array_size(advice) == 0)
+        json_array_append_new(advice, json_sprintf("Get a wheel whose tags are %s-%s, and do not rename it",
+                                                   trial->best.items[PYTHON], trial->best.items[ABI]));
+    return json_pack("{sb so so}", "supported", trial->supported, "tags", tags, "advice", advice);
+}
+
+json_t *tb_wheel_judge(const char *file_name, const struct tb_wheel_target *target)
+{
+    char *stem = tb_strndup(file_name, tb_ends_with(file_name, ".whl") ? strlen(file_name) - strlen(".whl") : 0);
+    struct tb_strv fields = {0};
+    struct trial trial = {0};
+    json_t *verdict = NULL;
+
+    tb_strv_split(&fields, stem, "-");
+    bool valid = fields.count == 5 || fields.count == 6;
+    char *const *values = valid ? fields.items + fields.count - PART_COUNT : NULL;
+    for (size_t i = 0; valid && i < PART_COUNT; i++) {
+        tb_strv_split(&trial.offered[i], values[i], ".");
+        valid = trial.offered[i].count > 0;
+    }
+    for (size_t i = 0; valid && i < target->tags.count; i++)
+        try_tag(&trial, target->tags.items[i]);
+    if (trial.best.count > 0)
+        verdict = describe_trial(&trial, values, target);
+    for (size_t i = 0; i < PART_COUNT; i++)
+        tb_strv_done(&trial.offered[i]);
+    tb_strv_done(&trial.best);
+    tb_strv_done(&fields);
+    free(stem);
+    return verdict;
+}

@@ -1,0 +1,99 @@
+/* Measures the machine and each job, for the governor. */
+#include "jobs.h"
+
+#include <stdlib.h>
+
+enum {
+    UNGATED_JOB_KIB = 16 << 10,
+    MOSTLY_SHARED_KIB = 4 << 10, /* below this, a process's RSS is mostly the C library, which all have in common */
+};
+
+static uint64_t size_kib(const struct tb_process *process)
+{
+    return process->rss_kib < MOSTLY_SHARED_KIB ? tb_process_private_kib(process->pid) : process->rss_kib;
+}
+
+/* One that has children is waiting for them. */
+static void remove_ended_ungated_jobs(struct tb_supervisor *supervisor)
+{
+    const struct tb_attempt *attempt = &supervisor->attempt;
+
+    for (struct job *job = attempt->jobs, *next; job; job = next) {
+        int at = tb_scanner_find(attempt->scanner, job->process.pid);
+
+        next = job->next;
+        if (!job->wrapper && (at < 0 || !tb_process_is(&attempt->tree->items[at], &job->process)))
+            tb_job_remove(supervisor, job, job->governed.peak_kib);
+        else if (!job->wrapper && attempt->tree->items[at].has_children)
+            tb_job_remove(supervisor, job, 0);
+    }
+}
+
+static struct job *add_if_ungated_job(struct tb_supervisor *supervisor, const struct tb_process *process)
+{
+    if (process->rss_kib < UNGATED_JOB_KIB || process->has_children || tb_is_build_tool(process->name))
+        return NULL;
+    struct job *job = tb_job_add(supervisor, (struct job){
+                                                 .governed.known = tb_program_abilities(process->name) & TB_COMPILES,
+                                                 .process = *process,
+                                                 .file = tb_format("%s (process %d)", process->name, (int)process->pid),
+                                             });
+    tb_ungoverned_check_job(supervisor, job);
+    return job;
+}
+
+static void add_to_job(struct job *job, const struct tb_process *process, uint64_t kib)
+{
+    if (job->governed.state == TB_JOB_WAITING)
+        return;
+    job->governed.rss_kib += kib;
+    job->governed.cpu_ticks += process->cpu_ticks;
+    job->governed.runnable |= process->state == 'R' || process->state == 'D';
+    /* Again, after Ctrl-Z or a prompt, or for a child just forked. */
+    if (job->governed.state == TB_JOB_PAUSED && process->state != 'T')
+        tb_process_signal(process, SIGSTOP);
+}
+
+/* Parents come before their children, so one pass hands each job down to its processes. */
+static void measure(struct tb_supervisor *supervisor)
+{
+    struct tb_attempt *attempt = &supervisor->attempt;
+    const struct tb_tree *tree = attempt->tree;
+    struct job **owners = tb_alloc(tree->count * sizeof(struct job *));
+
+    for (struct job *job = attempt->jobs; job; job = job->next) {
+        int at = tb_scanner_find(attempt->scanner, job->process.pid);
+
+        job->governed.rss_kib = job->governed.cpu_ticks = 0;
+        job->governed.runnable = false;
+        if (at >= 0)
+            owners[at] = job;
+    }
+    attempt->build_kib = 0;
+    for (size_t i = 0; i < tree->count; i++) {
+        const struct tb_process *process = &tree->items[i];
+        uint64_t kib = size_kib(process);
+
+        if (!owners[i] && process->parent_index >= 0)
+            owners[i] = owners[process->parent_index];
+        if (!owners[i])
+            owners[i] = add_if_ungated_job(supervisor, process);
+        if (owners[i] && !(owners[i]->wrapper && owners[i]->process.pid == process->pid))
+            add_to_job(owners[i], process, kib);
+        attempt->build_kib += kib;
+    }
+    free(owners);
+}
+
+void tb_census_take(struct tb_supervisor *supervisor)
+{
+    struct tb_attempt *attempt = &supervisor->attempt;
+    struct tb_memory memory;
+
+    tb_scan(attempt->scanner);
+    bool known = tb_memory_read(supervisor->memory, &memory) == 0;
+    remove_ended_ungated_jobs(supervisor);
+    measure(supervisor);
+    tb_governor_observe(supervisor->governor, known ? &memory : NULL, attempt->build_kib, tb_now(supervisor));
+    attempt->sample_due_ms = UINT64_MAX;
+}

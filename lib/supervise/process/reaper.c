@@ -1,0 +1,175 @@
+/* It is forked, not spawned: libuv would renumber descriptors, and the build must inherit ours as they are, such as
+ * those of an outer make's jobserver. */
+#include "reaper.h"
+#include "../kill/kill_tree.h"
+#include "tbuild/supervise.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { ORPHANED_GRACE_MS = 1000, FIRST_OOM_VICTIM = 1000, MOST_LATE_BYTES = 1 << 20 };
+
+static void tell(int event_fd, struct tb_child_event news)
+{
+    send(event_fd, &news, sizeof news, MSG_NOSIGNAL);
+}
+
+__attribute__((noreturn)) static void become_command(char *const *command, char **vars, int output_fd, int event_fd)
+{
+    tb_inherited_restore();
+    tb_set_oom_score(FIRST_OOM_VICTIM);
+    dup2(output_fd, STDOUT_FILENO);
+    dup2(output_fd, STDERR_FILENO);
+    environ = vars; /* execvpe would search our PATH, not the build's */
+    execvp(command[0], command);
+    tell(event_fd, (struct tb_child_event){TB_CHILD_CANNOT_RUN, errno});
+    _exit(EXIT_NOT_FOUND);
+}
+
+static void relay_signals(int signals, pid_t command, int event_fd)
+{
+    struct signalfd_siginfo info;
+    int status;
+
+    while (read(signals, &info, sizeof info) == sizeof info)
+        if (info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP && info.ssi_signo != SIGCONT)
+            tell(event_fd, (struct tb_child_event){TB_CHILD_TERMINAL_SIGNAL, info.ssi_signo});
+    for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;)
+        if (child == command)
+            tell(event_fd, (struct tb_child_event){TB_CHILD_EXITED, status});
+}
+
+/* Returns the length, which is 0 once nobody has the pipe open. */
+static ssize_t copy_output(int output_fd, int to_fd, int timeout_ms)
+{
+    char bytes[16384];
+
+    poll(&(struct pollfd){.fd = output_fd, .events = POLLIN}, 1, timeout_ms);
+    ssize_t length = read(output_fd, bytes, sizeof bytes);
+    if (length > 0 && to_fd >= 0)
+        tb_write_all(to_fd, bytes, length);
+    return length;
+}
+
+/* The pipe is kept open and empty, or make would die of SIGPIPE before it had removed half-written files. */
+static void end_build(const struct tb_reaper_settings *settings, int output_fd)
+{
+    struct tb_scanner *scanner = tb_scanner_new(getpid());
+    struct tb_kill_tree kill = {.order = {.grace_ms = ORPHANED_GRACE_MS, .began_ms = tb_clock_ms()}};
+    struct tb_strv notes = {0};
+
+    if (settings->server)
+        tb_gate_server_remove_file(settings->server);
+    while (!tb_kill_tree_advance(&kill, scanner, tb_clock_ms())) {
+        copy_output(output_fd, -1, 0);
+        poll(NULL, 0, TB_KILL_STEP_MS);
+    }
+    tb_kill_tree_invalidate_targets(&kill, settings->aside_folder, &notes);
+    for (size_t i = 0; i < notes.count; i++)
+        dprintf(settings->log_fd, "tbuild: %s\n", notes.items[i]);
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        continue;
+}
+
+/* A daemon of a successful build may write on, as it could to a terminal, and must not die of SIGPIPE for it. */
+static void leave_a_reader(int output_fd, int log_fd)
+{
+    sigset_t none;
+
+    if (copy_output(output_fd, log_fd, 0) == 0 || fork() != 0)
+        return;
+    tb_close_all_but((int[]){output_fd, log_fd}, 2);
+    signal(SIGTERM, SIG_DFL);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    for (ssize_t length, total = 0; (length = copy_output(output_fd, total < MOST_LATE_BYTES ? log_fd : -1, -1)) != 0;)
+        total = TB_MIN(total + TB_MAX(length, 0), MOST_LATE_BYTES);
+}
+
+/* Every signal is blocked. Returns whether it was released. */
+static bool stand_guard(pid_t command, int event_fd)
+{
+    sigset_t all;
+    char release;
+
+    sigfillset(&all);
+    struct pollfd fds[] = {{.fd = event_fd, .events = POLLIN},
+                           {.fd = signalfd(-1, &all, SFD_NONBLOCK), .events = POLLIN}};
+    do {
+        relay_signals(fds[1].fd, command, event_fd);
+        poll(fds, TB_COUNT(fds), -1);
+    } while (fds[0].revents == 0);
+    return read(event_fd, &release, 1) == 1;
+}
+
+__attribute__((noreturn)) static void become_reaper(const struct tb_reaper_settings *settings, const int output[2],
+                                                    int event_fd)
+{
+    tb_rights_raise();
+    setpgid(0, 0);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_NAME, "build-guardian"); /* so that `killall -9 tbuild` leaves it to do its work */
+    signal(SIGCHLD, SIG_DFL);
+
+    pid_t child = fork();
+    if (child == 0)
+        become_command(settings->command, settings->vars, output[1], event_fd);
+    if (child < 0)
+        tell(event_fd, (struct tb_child_event){TB_CHILD_CANNOT_RUN, errno});
+    close(output[1]);
+    if (stand_guard(child, event_fd))
+        leave_a_reader(output[0], settings->log_fd);
+    else
+        end_build(settings, output[0]);
+    _exit(0);
+}
+
+int tb_reaper_start(const struct tb_reaper_settings *settings, struct tb_reaper *ret)
+{
+    int output[2] = {-1, -1}, news[2] = {-1, -1};
+    sigset_t all, before;
+    pid_t pid = -1;
+
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    /* A pipe, since /dev/stdout cannot be opened again when it is a socket. */
+    if (pipe2(output, O_CLOEXEC) == 0 && fcntl(output[0], F_SETFL, O_NONBLOCK) == 0 &&
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, news) == 0)
+        pid = fork();
+    int status = pid < 0 ? -errno : 0;
+    if (pid == 0) {
+        for (size_t i = 0; settings->server && i < TB_GATE_ROUTES; i++)
+            close(settings->server->listeners[i].fd);
+        close(news[0]);
+        become_reaper(settings, output, news[1]);
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    close(output[1]);
+    close(news[1]);
+    if (status < 0) {
+        close(output[0]);
+        close(news[0]);
+        return status;
+    }
+    fcntl(news[0], F_SETFL, O_NONBLOCK);
+    *ret = (struct tb_reaper){.pid = pid, .event_fd = news[0], .output_fd = output[0]};
+    return 0;
+}
+
+void tb_reaper_release(struct tb_reaper *reaper)
+{
+    send(reaper->event_fd, "", 1, MSG_NOSIGNAL);
+    kill(reaper->pid, SIGCONT); /* in case the build has stopped its whole group */
+    while (waitpid(reaper->pid, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    close(reaper->event_fd);
+    close(reaper->output_fd);
+}

@@ -1,0 +1,35 @@
+/* reaper.h: the process between the supervisor and the build. It adopts the build's orphans, so that all of them can
+ * be found, and ends them if the supervisor dies. It leads the build's process group. */
+#ifndef TBUILD_SUPERVISE_REAPER_H
+#define TBUILD_SUPERVISE_REAPER_H
+
+#include "../memory/gate_server.h"
+
+struct tb_reaper {
+    pid_t pid;
+    int event_fd;  /* non-blocking; it closes if the reaper is killed */
+    int output_fd; /* non-blocking: the build's standard output and error */
+};
+
+struct tb_child_event {
+    enum {
+        TB_CHILD_CANNOT_RUN,      /* value: errno */
+        TB_CHILD_EXITED,          /* value: the wait status */
+        TB_CHILD_TERMINAL_SIGNAL, /* value: a signal that the terminal sent to the build's group */
+    } kind;
+    int value;
+};
+
+struct tb_reaper_settings {
+    char *const *command;
+    char **vars;
+    int log_fd;                          /* for what is printed after the build has succeeded; or -1 */
+    const char *aside_folder;            /* for half-made targets; or NULL */
+    const struct tb_gate_server *server; /* the supervisor's alone; or NULL */
+};
+
+int tb_reaper_start(const struct tb_reaper_settings *settings, struct tb_reaper *ret);
+/* Lets it go, leaving alive whatever is left of the build. */
+void tb_reaper_release(struct tb_reaper *reaper);
+
+#endif

@@ -1,0 +1,18 @@
+/* cgroup.h: the limits above this process, in cgroup v1 or v2. */
+#ifndef TBUILD_SYS_CGROUP_H
+#define TBUILD_SYS_CGROUP_H
+
+#include "tbuild/sys.h"
+
+struct tb_cgroups {
+    const struct tb_cgroup_dialect *dialect;
+    struct tb_strv folders; /* of each visible ancestor, since any may be given a limit later */
+};
+
+/* Those of the memory controller. */
+void tb_cgroups_find(struct tb_cgroups *cgroups, const char *root);
+/* Sets the limit fields of `memory`. Returns the folder that they come from, or NULL. */
+const char *tb_cgroups_read(const struct tb_cgroups *cgroups, struct tb_memory *memory);
+void tb_cgroups_done(struct tb_cgroups *cgroups);
+
+#endif
