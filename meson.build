@@ -30,8 +30,8 @@ libraries = [
 
 # A module may use those before it, through their headers in include/tbuild.
 lib_sources = []
-foreach module : ['base', 'sys', 'facts', 'plan', 'governor', 'gate', 'diagnose', 'record', 'report', 'service',
-                  'supervise']
+foreach module : ['base', 'sys', 'facts', 'plan', 'gate', 'governor', 'diagnose', 'remedy', 'report', 'record',
+                  'service', 'supervise', 'run']
   subdir(join_paths('lib', module))
 endforeach
 

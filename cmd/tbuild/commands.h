@@ -2,15 +2,16 @@
 #ifndef TBUILD_COMMANDS_H
 #define TBUILD_COMMANDS_H
 
-#include "tbuild/supervise.h"
+#include "flags.h"
+#include "tbuild/record.h"
 
 struct command {
     const char *name;
     int (*run)(int argc, char **argv);
-    const char *summary; /* NULL keeps it out of the help */
+    const char *summary;
 };
 
-extern const struct command commands[]; /* ends with a zeroed row */
+extern const struct command commands[]; /* those that the help lists; it ends with a zeroed row */
 
 int explain_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
@@ -20,9 +21,9 @@ int status_main(int argc, char **argv);
 int log_main(int argc, char **argv);
 int stop_main(int argc, char **argv);
 int report_main(int argc, char **argv);
+
 int help_main(int argc, char **argv);
-int start_main(int argc, char **argv); /* a build, which has no subcommand */
+int build_main(int argc, char **argv); /* which has no subcommand */
 int elevated_main(int argc, char **argv);
-int detached_main(int argc, char **argv);
 
 #endif

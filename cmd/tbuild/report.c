@@ -1,14 +1,10 @@
 /* tbuild report: a run as a page to look at. */
-#include "tbuild/report.h"
 #include "commands.h"
-#include "records.h"
-#include "say.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-static const struct flag flags[] = {
-    {"html", "FILE", "Write the page to FILE, or for - to standard output", &flag_text},
+static const struct tb_flag flags[] = {
+    {"html", "FILE", "Write the page to FILE, or for - to standard output", &tb_flag_text},
     {0},
 };
 
@@ -18,26 +14,18 @@ static const struct usage usage = {"tbuild report", "[RUN] --html FILE",
                                    "RUN is a name or an id; the default is the latest.",
                                    flags, 1};
 
-static int write_page(const char *folder, const char *path)
-{
-    json_t *run = tb_record_load(folder);
-    struct tb_buf page = {0};
-
-    tb_report_html(run, &page);
-    int status = tb_equal(path, "-") ? print(page.data) : tb_write_atomically(path, page.data, page.length);
-    tb_buf_done(&page);
-    json_decref(run);
-    return status < 0 ? fail("cannot write %s: %s", path, strerror(-status)) : status;
-}
-
 int report_main(int argc, char **argv)
 {
-    char *path = NULL, *folder = NULL;
-    int status = records_parse(&usage, &path, argc, argv, &folder);
+    TB_AUTO_FREE char *path = NULL, *folder = NULL;
+    TB_CLEANUP(tb_result_done) struct tb_run_result run = TB_RUN_RESULT_EMPTY;
+    TB_CLEANUP(tb_buf_done) struct tb_buf page = {0};
 
-    if (status == 0)
-        status = path ? write_page(folder, path) : fail("report needs a file to write: --html FILE");
-    free(path);
-    free(folder);
-    return status;
+    if (flags_parse_run(&usage, &path, argc, argv, false, &folder) != 0)
+        return EXIT_TBUILD;
+    if (!path)
+        return tb_fail("report needs a file to write: --html FILE");
+    tb_record_load(folder, &run);
+    tb_report_html(&run, &page);
+    int status = tb_equal(path, "-") ? tb_print(page.data) : tb_write_atomically(path, page.data, page.length);
+    return status < 0 ? tb_fail("cannot write %s: %s", path, strerror(-status)) : status;
 }

@@ -6,7 +6,6 @@
 #define TBUILD_BASE_H
 
 #include <jansson.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -32,6 +31,7 @@ static inline uint64_t tb_less(uint64_t a, uint64_t b)
 TB_NEVER_NULL void *tb_alloc(size_t size); /* zeroed */
 TB_NEVER_NULL void *tb_resize(void *items, size_t count, size_t item_size);
 TB_NEVER_NULL char *tb_strdup(const char *text);
+char *tb_strdup_or_null(const char *text);
 TB_NEVER_NULL char *tb_strndup(const char *text, size_t length);
 TB_NEVER_NULL char *tb_format(const char *format, ...) TB_PRINTF(1);
 
@@ -83,11 +83,12 @@ void tb_vars_put(struct tb_strv *vars, const char *assignment);
 bool tb_equal(const char *a, const char *b);                /* NULL equals only NULL */
 const char *tb_after(const char *text, const char *prefix); /* what follows the prefix, or NULL */
 bool tb_ends_with(const char *text, const char *suffix);
-bool tb_is_one_of(const char *text, const char *words); /* words are separated by single spaces */
-char *tb_trim(char *text);                              /* in place */
-bool tb_is_number(const char *text);                    /* one digit or more, and nothing else */
-bool tb_is_assignment(const char *word);                /* NAME=value, as a shell reads it */
-char *tb_name_of(const char *assignment);               /* what comes before its "=", or all of it */
+bool tb_is_one_of(const char *text, const char *words);          /* words are separated by single spaces */
+char *tb_trim(char *text);                                       /* in place */
+bool tb_is_number(const char *text);                             /* one digit or more, and nothing else */
+bool tb_is_assignment(const char *word);                         /* NAME=value, as a shell reads it */
+char *tb_name_of(const char *assignment);                        /* what comes before its "=", or all of it */
+const char *tb_getenv(char *const *variables, const char *name); /* in any list of NAME=value */
 const char *tb_basename(const char *path);
 uint64_t tb_hash(const char *text); /* stable: it names stored files */
 
@@ -95,6 +96,8 @@ uint64_t tb_hash(const char *text); /* stable: it names stored files */
 size_t tb_utf8_length(const char *bytes, size_t available);
 /* Adds text that is safe on a terminal: valid UTF-8 with no control character but tab. */
 void tb_buf_add_printable(struct tb_buf *buf, const char *text);
+/* Adds a line of that kind, with its newline. */
+void tb_buf_add_line(struct tb_buf *buf, const char *format, ...) TB_PRINTF(2);
 /* Adds one word, or several, quoted for a POSIX shell where they need it. */
 void tb_buf_add_quoted(struct tb_buf *buf, const char *word);
 void tb_buf_add_command(struct tb_buf *buf, char *const *words);
@@ -103,10 +106,9 @@ void tb_buf_add_command(struct tb_buf *buf, char *const *words);
 
 json_t *tb_json_text(const char *text);
 json_t *tb_json_texts(char *const *items);
-const char *tb_json_get_text(const json_t *object, const char *key);   /* NULL unless it is a string */
-double tb_json_get_number(const json_t *object, const char *key);      /* 0 unless it is a number */
-void tb_buf_add_json_command(struct tb_buf *buf, const json_t *words); /* as tb_buf_add_command */
-char *tb_json_dump(const json_t *value);                               /* indented, with a final newline */
+const char *tb_json_get_text(const json_t *object, const char *key); /* NULL unless it is a string */
+double tb_json_get_number(const json_t *object, const char *key);    /* 0 unless it is a number */
+char *tb_json_dump(const json_t *value);                             /* indented, with a final newline */
 
 /* Units */
 
@@ -135,26 +137,9 @@ void tb_close_all_but(const int *kept, size_t count);
 char *tb_find_program(const char *name, const char *search_path); /* as execvp would; NULL when there is none */
 char *tb_own_program(void);                                       /* without links; NULL where there is no /proc */
 
-/* Clocks and threads */
+/* Clocks */
 
 uint64_t tb_clock_ms(void);  /* monotonic */
 uint64_t tb_uptime_ms(void); /* counts the machine's sleep, as the start times of processes do */
-/* The thread has a small stack, and takes no signals. */
-int tb_thread_start(void *(*work)(void *), void *data, pthread_t *ret);
-
-/* Rights. Under sudo tbuild stays root, to signal the build, but touches files as the user who called it. */
-
-struct tb_user {
-    uid_t uid;
-    gid_t gid;
-};
-
-int tb_rights_act_for(struct tb_user user);
-const struct tb_user *tb_rights_caller(void); /* NULL unless tbuild acts for somebody */
-/* Between these two, files are touched with the build's own rights. */
-void tb_rights_raise(void);
-void tb_rights_lower(void);
-/* Gives up root for good, for the user's ids, groups, HOME, USER and LOGNAME. */
-int tb_rights_become(struct tb_user user);
 
 #endif

@@ -113,7 +113,5 @@ void tb_diagnoser_free(struct tb_diagnoser *diagnoser);
 /* Feeds a saved log, compressed with gzip or not, to its end. On failure `problem` says what is wrong with the file.
  * Returns 1 when the bytes do not look like text, which matters only if no failure is found among them. */
 int tb_diagnoser_read(struct tb_diagnoser *diagnoser, int fd, struct tb_buf *problem);
-/* Adds `symbols` to a report's cause, if that names mangled C++ symbols and c++filt is at hand. It runs a program. */
-void tb_diagnosis_demangle(json_t *report);
 
 #endif

@@ -190,7 +190,7 @@ struct tb_facts_query {
 };
 
 void tb_facts_read(struct tb_facts *facts, const struct tb_facts_query *query);
-json_t *tb_facts_json(const struct tb_facts *facts); /* a report's `facts` */
+void tb_facts_list(const struct tb_facts *facts, struct tb_strv *list); /* adds a report's `facts`, as NAME=value */
 void tb_facts_done(struct tb_facts *facts);
 
 /* What a Python's pip would install. */
@@ -203,9 +203,17 @@ struct tb_wheel_target {
 int tb_wheel_target_read(struct tb_wheel_target *target, const char *program, const struct tb_strv *vars);
 void tb_wheel_target_done(struct tb_wheel_target *target);
 
-/* Imports torch from outside any source folder and tries a few operations. Returns what it got as far as: `version`,
- * `file`, `cuda` (as built), and `cpu` and `gpu`, each "ok" or the operation that was wrong, and `finished`. `output`
- * gets whatever else Python printed, and how it died. */
-json_t *tb_try_torch(const char *python, const struct tb_strv *vars, struct tb_buf *output);
+/* As far as Python got with an installed torch. */
+struct tb_torch_trial {
+    char *version, *file;
+    char *cuda;      /* that it was built for */
+    char *cpu, *gpu; /* "ok", or the operation that was wrong */
+    bool finished;
+};
+
+/* Imports torch from outside any source folder and tries a few operations. `output` gets whatever else Python printed,
+ * and how it died. */
+struct tb_torch_trial tb_try_torch(const char *python, const struct tb_strv *vars, struct tb_buf *output);
+void tb_torch_trial_done(struct tb_torch_trial *trial);
 
 #endif

@@ -73,7 +73,6 @@ struct tb_gate_context {
     char library[PATH_MAX];
 };
 
-const char *tb_gate_getenv(char *const *variables, const char *name);
 bool tb_gate_is_variable(char *assignment); /* one of those that the gate adds to */
 /* Whether the program that this path leads to can load the library, and would not show it. */
 bool tb_gate_can_enter(const char *library, const char *path, char *const *variables);

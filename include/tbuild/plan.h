@@ -8,6 +8,15 @@
 bool tb_plan_is_build_variable(const char *name);
 void tb_plan_add_build_variables(struct tb_strv *chosen, const struct tb_strv *vars);
 
+/* USE_x and BUILD_x */
+
+enum tb_setting { TB_UNSET, TB_OFF, TB_ON };
+
+bool tb_is_switch(const char *name);
+enum tb_setting tb_setting_parse(const char *value);
+
+/* The plan */
+
 struct tb_change {
     char *name, *value, *reason;
 };
@@ -16,8 +25,7 @@ enum tb_level { TB_HINT, TB_WARNING, TB_REFUSAL };
 
 struct tb_finding {
     enum tb_level level;
-    const char *kind;
-    char *text, *remedy; /* the remedy may be NULL, and may end in a `command` */
+    char *kind, *text, *remedy; /* the remedy may be NULL, and may end in a `command` */
 };
 
 struct tb_plan {
@@ -43,27 +51,28 @@ struct tb_plan_request {
 };
 
 void tb_plan_make(struct tb_plan *plan, const struct tb_facts *facts, const struct tb_plan_request *request);
+void tb_plan_add_change(struct tb_plan *plan, const char *name, const char *value, const char *reason);
 void tb_plan_add_finding(struct tb_plan *plan, enum tb_level level, const char *kind, const char *text,
                          const char *remedy);
 bool tb_plan_refuses(const struct tb_plan *plan);
-/* A report's `environment`. When `forced`, refusals are warnings. */
-json_t *tb_plan_json(const struct tb_plan *plan, bool forced);
 void tb_plan_done(struct tb_plan *plan);
 
-/* What a report's `remedy` comes to for this build. */
-struct tb_plan_fix {
-    struct tb_strv vars;      /* NAME=value, each a change from the plan */
-    struct tb_strv overruled; /* the same, where the user has set another value */
-    struct tb_strv command;   /* the command with a lower -j, or empty */
-    bool fresh_cache, retry;
+/* Wheels */
+
+enum { TB_WHEEL_TAGS = 3 };
+
+struct tb_wheel_fit {
+    bool supported;
+    struct tb_wheel_tag {
+        const char *part; /* python, abi or platform */
+        char *value, *text;
+        bool accepted;
+    } tags[TB_WHEEL_TAGS];
+    struct tb_strv advice;
 };
 
-void tb_remedy_translate(struct tb_plan_fix *ret, const json_t *remedy, const struct tb_facts *facts,
-                         const struct tb_plan *plan, char *const *command);
-void tb_plan_fix_done(struct tb_plan_fix *remedy);
-
-/* Judges a wheel by its name, as pip does. Returns `supported`, `tags` (each with `part`, `value`, `accepted` and
- * `text`) and `advice`; or NULL when it is not a wheel's name. */
-json_t *tb_wheel_judge(const char *file_name, const struct tb_wheel_target *target);
+/* Judges a wheel by its name, as pip does. Returns false when it is not a wheel's name. */
+bool tb_wheel_judge(const char *file_name, const struct tb_wheel_target *target, struct tb_wheel_fit *ret);
+void tb_wheel_fit_done(struct tb_wheel_fit *fit);
 
 #endif

@@ -6,7 +6,7 @@
 #ifndef TBUILD_RECORD_H
 #define TBUILD_RECORD_H
 
-#include "tbuild/base.h"
+#include "tbuild/report.h"
 
 /* Where records are kept */
 
@@ -21,22 +21,18 @@ int tb_state_use_share(const char *folder, const char *owner_name, struct tb_use
 
 struct tb_record;
 
-/* Prunes old records too. If the state folder cannot be used, the record goes to a private temporary one. */
-int tb_record_create(const char *name /* or NULL */, char *const *command, const char *directory,
-                     struct tb_record **ret);
-const char *tb_record_id(const struct tb_record *record);
+/* Goes by the run's name, command and directory, and sets its id, start and log. Prunes old records too. If the state
+ * folder cannot be used, the record goes to a private temporary one. */
+int tb_record_create(struct tb_run_result *run, struct tb_record **ret);
 const char *tb_record_folder(const struct tb_record *record);
-const char *tb_record_log_path(const struct tb_record *record);
 int tb_record_log_fd(const struct tb_record *record); /* for reading and writing */
-/* Sets the report's id, name, command, directory, started and log. */
-void tb_record_describe(const struct tb_record *record, json_t *report);
-/* Replaces the live state: `state` ("running" or "waiting"), `line`, and any of a report's fields. Never syncs. */
-void tb_record_update(struct tb_record *record, const json_t *live);
-/* Replaces the report so far, which is too large to write as often. Never syncs. */
-void tb_record_draft(struct tb_record *record, const json_t *draft);
+/* These two never wait for the disk, and are dropped while it is behind. The status may be NULL. */
+void tb_record_update(struct tb_record *record, enum tb_run_state state, const char *line,
+                      const struct tb_status *status);
+void tb_record_draft(struct tb_record *record, const struct tb_run_result *run); /* too large to write as often */
 /* Writes the record again, log and all, if something has removed it. Returns 1 if so, and 0 if it is in place. */
 int tb_record_restore(struct tb_record *record);
-int tb_record_finish(struct tb_record *record, const json_t *report);
+int tb_record_finish(struct tb_record *record, const struct tb_run_result *run);
 const char *tb_record_report_path(const struct tb_record *record);
 void tb_record_free(struct tb_record *record);
 
@@ -51,19 +47,23 @@ void tb_record_list(struct tb_strv *folders);
 int tb_record_find(const char *id_or_name, char **ret_folder);
 /* The same, among those that are waiting or running. */
 int tb_record_find_live(const char *id_or_name, char **ret_folder);
-/* The report, or for an unfinished run its description, draft and last live state. Either way `state` is "waiting",
- * "running", "finished" or "interrupted", and `id` and `log` are strings. */
-json_t *tb_record_load(const char *folder);
-/* The report of the run whose record holds this log, or NULL. */
-json_t *tb_record_report_of_log(const char *path);
-/* A report's `cause` if it has one, else its `stop_reason`: either has `kind` and `text`. May be NULL. */
-const json_t *tb_record_reason(const json_t *report);
+/* Reads the report, or for an unfinished run what there is so far, into an empty result. It has a state, id and log. */
+void tb_record_load(const char *folder, struct tb_run_result *ret);
+/* The same as JSON, with every field that was stored; and the main fields of several. */
+char *tb_record_json(const char *folder);
+char *tb_record_list_json(const struct tb_strv *folders);
+/* Reads the report of the run whose record holds this log, if there is one. */
+bool tb_record_load_for_log(const char *path, struct tb_run_result *ret);
 /* Whether the run's supervisor still lives. */
 bool tb_record_is_live(const char *folder);
 /* Its process id: -ESRCH when it is gone, -EREMOTE when it runs on another machine or in another container. */
 int tb_record_supervisor(const char *folder, pid_t *ret);
 /* Opens the log for reading. Returns the descriptor, or a negative errno. */
 int tb_record_open_log(const char *folder);
+/* Copies the log to standard output, and with `follow` goes on until the run ends. */
+int tb_record_print_log(const char *folder, bool follow);
+/* Cancels the run, as Ctrl-C would, and waits for its end. Fails as tb_record_supervisor does, or with -ETIMEDOUT. */
+int tb_record_cancel(const char *folder);
 
 /* What earlier builds of a tree have shown about its jobs (docs/memory.md) */
 
@@ -77,11 +77,11 @@ struct tb_job_history;
 /* Never fails: what cannot be read is forgotten, and what cannot be written lasts for this run only. */
 struct tb_job_history *tb_job_history_open(const char *state_folder, const char *tree);
 /* Valid until the next tb_job_history_store. NULL for a job that is new. */
-const struct tb_job_size *tb_job_history_find(const struct tb_job_history *sizes, uint64_t key);
-void tb_job_history_store(struct tb_job_history *sizes, struct tb_job_size size);
+const struct tb_job_size *tb_job_history_find(const struct tb_job_history *history, uint64_t key);
+void tb_job_history_store(struct tb_job_history *history, struct tb_job_size size);
 /* How many of the remembered jobs this run has not stored again, and how long they took together. */
-size_t tb_job_history_outstanding(const struct tb_job_history *sizes, uint64_t *ret_ms);
-void tb_job_history_free(struct tb_job_history *sizes);
+size_t tb_job_history_outstanding(const struct tb_job_history *history, uint64_t *ret_ms);
+void tb_job_history_free(struct tb_job_history *history);
 
 /* The outputs that jobs are writing, so that the run after a crash or a power cut can remove the half-written ones */
 

@@ -1,22 +1,146 @@
-/* report.h: a JSON report (docs/report.md), written for people. Any of its fields may be missing. */
+/* report.h: the result of a run or of a saved log, and the ways to write it down. */
 #ifndef TBUILD_REPORT_H
 #define TBUILD_REPORT_H
 
 #include "tbuild/diagnose.h"
+#include "tbuild/governor.h"
+#include "tbuild/plan.h"
 
-/* The part of a report that a log alone can give. Its `exit_status` and `log` are null. */
+#include <time.h>
+
+enum tb_outcome { TB_NO_OUTCOME, TB_OK, TB_FAILED, TB_CANCELLED, TB_TIMED_OUT, TB_REFUSED, TB_OUTCOMES };
+enum tb_run_state { TB_UNRECORDED, TB_WAITING, TB_RUNNING, TB_FINISHED, TB_INTERRUPTED, TB_RUN_STATES };
+
+/* As in JSON. The first of the first two is NULL. */
+extern const char *const tb_outcome_names[TB_OUTCOMES], *const tb_run_state_names[TB_RUN_STATES];
+extern const char *const tb_level_names[TB_REFUSAL + 1];
+
+/* Why tbuild ended or never began the build, where the log does not say. */
+struct tb_stop_reason {
+    char *kind, *text; /* both NULL for none */
+};
+
+struct tb_failed_attempt {
+    struct tb_error cause;
+    struct tb_stop_reason stop_reason; /* where there is no cause */
+    char *fix;
+};
+
+struct tb_import_check {
+    char *text; /* NULL when there was none */
+    bool ok;
+    struct tb_torch_trial torch;
+    struct tb_strv advice;
+    char *output, *kind; /* after a failure */
+};
+
+enum { TB_STATS_STEPS = 480, TB_STATS_RANKS = 20 };
+enum { TB_SERIES_MEMORY, TB_SERIES_CAPACITY, TB_SERIES_RUNNING, TB_SERIES_HELD, TB_SERIES_EVICTIONS, TB_SERIES_COUNT };
+
+extern const char *const tb_series_names[TB_SERIES_COUNT];
+
+struct tb_stats_job {
+    char file[256]; /* empty past the last */
+    uint64_t peak_kib, duration_ms;
+};
+
+/* The figures of a run, in a fixed amount of memory. */
+struct tb_stats {
+    uint64_t peak_kib, limit_kib, held_ms, lost_ms;
+    unsigned jobs, evictions, pauses, reruns;
+    struct tb_stats_job heaviest[TB_STATS_RANKS], slowest[TB_STATS_RANKS];
+    uint64_t step_ms; /* 0 until the build is supervised */
+    size_t step_count;
+    uint64_t steps[TB_STATS_STEPS][TB_SERIES_COUNT];
+};
+
+/* It owns all its strings, and any may be NULL. docs/report.md describes the fields. */
+struct tb_run_result {
+    enum tb_outcome outcome;
+    int exit_status;     /* -1 for a saved log */
+    int64_t duration_ms; /* likewise */
+    struct tb_stop_reason stop_reason;
+    struct tb_strv notes;
+
+    char *id, *name, *directory, *log;
+    struct tb_strv command;
+    time_t started;
+    enum tb_run_state state; /* of a record that has been read */
+    char *status_line;       /* the last of an unfinished one */
+
+    bool planned;
+    struct tb_strv facts; /* NAME=value */
+    struct tb_plan plan;  /* its changes and findings, and of its variables those that steer builds */
+    struct tb_strv repairs;
+
+    bool diagnosed;
+    struct tb_diagnosis diagnosis;
+    struct tb_failed_attempt *attempts;
+    size_t attempt_count;
+    struct tb_import_check import_check;
+    struct tb_stats stats;
+};
+
+#define TB_RUN_RESULT_EMPTY                                                    \
+    {                                                                          \
+        .exit_status = -1, .duration_ms = -1, .diagnosis.progress.percent = -1 \
+    }
+
+void tb_result_set_stop_reason(struct tb_run_result *result, const char *kind, const char *text);
+/* Moves the cause or the stop reason to the list of earlier attempts. It takes `fix`. */
+void tb_result_add_attempt(struct tb_run_result *result, char *fix);
+/* The kind and text of the cause if there is one, else the stop reason. They stay the result's. */
+struct tb_stop_reason tb_result_reason(const struct tb_run_result *result);
+void tb_result_done(struct tb_run_result *result);
+
+/* A running build, once a second. */
+struct tb_status {
+    struct tb_progress progress;
+    struct tb_governor_state jobs;
+    uint64_t elapsed_ms, memory_kib;
+    int64_t left_ms;   /* -1 while unknown */
+    bool has_terminal; /* false in the background, and while the build is prompting */
+};
+
+/* What one Python on PATH makes of a wheel. */
+struct tb_installer {
+    const char *command;
+    struct tb_wheel_target target;
+    struct tb_wheel_fit fit;
+};
+
+/* JSON. Each text ends in a newline. */
+
+enum { TB_REPORT_FORMAT = 1 };
+
+char *tb_result_json(const struct tb_run_result *result);
+char *tb_doctor_json(const struct tb_run_result *result);
+char *tb_wheel_json(const char *file_name, const struct tb_installer *installers, size_t count);
+/* The other files of a record. The status may be NULL. */
+char *tb_start_json(const struct tb_run_result *result, pid_t pid, const char *boot_id);
+char *tb_live_json(enum tb_run_state state, const char *line, const struct tb_status *status, uint64_t seconds);
+char *tb_draft_json(const struct tb_run_result *result, uint64_t seconds);
 json_t *tb_diagnosis_json(const struct tb_diagnosis *diagnosis);
-json_t *tb_progress_json(struct tb_progress progress);
-/* Adds the strings and numbers of an object, such as a report's `facts`, as NAME=value. The object may be NULL. */
-void tb_vars_add_json(struct tb_strv *vars, const json_t *object);
+/* Reads any of those into an empty result. What is missing or damaged stays empty. */
+void tb_result_parse(const json_t *report, struct tb_run_result *ret);
+
+/* For people */
 
 /* The last screen: safe for a terminal, and within 80 by 24 where the cause allows. */
-void tb_report_text(const json_t *report, bool colour, struct tb_buf *out);
+void tb_report_text(const struct tb_run_result *result, bool colour, struct tb_buf *out);
 /* What a maintainer asks for in a bug report, without home folders or anything that looks like a secret. */
-void tb_report_markdown(const json_t *report, const char *home /* or NULL */, struct tb_buf *out);
+void tb_report_markdown(const struct tb_run_result *result, const char *home /* or NULL */, struct tb_buf *out);
 /* One self-contained page, for a finished or a running build. Its size does not grow with the build's length. */
-void tb_report_html(const json_t *report, struct tb_buf *out);
-/* The last screen as one line that GitHub Actions shows as an error. Nothing, for a build that did not fail. */
-void tb_report_annotation(const json_t *report, struct tb_buf *out);
+void tb_report_html(const struct tb_run_result *result, struct tb_buf *out);
+/* Under GitHub Actions, says the last screen of a failed build as an error annotation. */
+void tb_report_annotate(const struct tb_run_result *result);
+/* One screen about a record, and one row of a table of them. With no record, the table's heading. */
+void tb_report_status(const struct tb_run_result *run, time_t now, bool colour, struct tb_buf *out);
+void tb_report_row(const struct tb_run_result *run, time_t now, int id_width, struct tb_buf *out);
+void tb_report_facts(const struct tb_strv *facts, struct tb_buf *out);
+void tb_report_installer(const struct tb_installer *installer, const char *wheel_path, struct tb_buf *out);
+/* As many of the status's parts as fit in so many columns. */
+char *tb_status_line(const struct tb_status *status, size_t columns);
+struct tb_label tb_utc_label(time_t when); /* ISO 8601 */
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef TBUILD_SERVICE_H
 #define TBUILD_SERVICE_H
 
-#include "tbuild/base.h"
+#include "tbuild/report.h"
 
 /* Notifying the service manager */
 
@@ -27,9 +27,9 @@ void tb_notifier_free(struct tb_notifier *notifier);
 /* The journal */
 
 void tb_journal_event(const char *run_id, const char *text);
-void tb_journal_result(const json_t *report, const char *text);
+void tb_journal_result(const struct tb_run_result *result, const char *text);
 /* Adds what the journal's fields and a hook's variables say of a report, as TBUILD_OUTCOME=failed and the like. */
-void tb_result_fields(const json_t *report, struct tb_strv *fields);
+void tb_result_fields(const struct tb_run_result *result, struct tb_strv *fields);
 
 /* Keeping the machine awake */
 

@@ -1,8 +1,15 @@
-/* sys.h: what changes while a build runs, read from /proc and cgroups: memory and processes. */
+/* sys.h: the kernel's side: memory, processes, signals, threads, rights and the terminal. */
 #ifndef TBUILD_SYS_H
 #define TBUILD_SYS_H
 
 #include "tbuild/base.h"
+
+#include <pthread.h>
+
+/* As in timeout(1) and env(1). */
+enum { EXIT_TIMEOUT = 124, EXIT_TBUILD = 125, EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
+
+/* Memory */
 
 struct tb_memory {
     uint64_t total_kib, available_kib;
@@ -22,6 +29,8 @@ int tb_memory_read(const struct tb_memory_reader *reader, struct tb_memory *ret)
 void tb_memory_reader_free(struct tb_memory_reader *reader);
 /* How many processors' time the cgroups allow, rounded up; 0 where they set no limit. */
 unsigned tb_cpu_limit(const char *root);
+
+/* Processes */
 
 struct tb_process {
     pid_t pid, parent;
@@ -82,5 +91,99 @@ bool tb_heap_holds(const struct tb_heap *heap, const char *bytes, size_t length)
 enum { TB_HEAP_WINDOW = 16 };
 bool tb_heap_search(const struct tb_heap *heap, bool (*visit)(void *data, const uintptr_t *words), void *data);
 void tb_heap_close(struct tb_heap *heap);
+
+/* Starting a process */
+
+enum { TB_DEV_NULL = -1 };
+
+/* Zeroed fields are inherited. The child has the signals and limits that tbuild itself was given. */
+struct tb_spawn {
+    char *const *arguments; /* NULL: the child exits after `prepare` */
+    const char *program;    /* or else the first argument, looked up on the PATH of its variables */
+    char *const *variables;
+    const char *directory;
+    int input, output; /* a descriptor or TB_DEV_NULL; the output is standard error too */
+    enum { TB_SAME_GROUP, TB_NEW_GROUP, TB_NEW_SESSION } group;
+    bool dies_with_parent;
+    void (*prepare)(void *data); /* runs last of all in the child */
+    void *data;
+};
+
+pid_t tb_spawn(const struct tb_spawn *spawn); /* a negative errno if the program cannot be run */
+/* Remembers those signals and limits, once. It then unblocks all signals and raises the limit on descriptors. */
+void tb_inherited_save(void);
+void tb_inherited_restore(void);
+
+/* The event loop. There is one, and it owns the signals. */
+
+struct uv_loop_s *tb_loop(void); /* NULL if it cannot be made */
+/* Sleeps until the descriptor, unless it is -1, can be read, a child ends, a signal comes or the time is up. */
+void tb_loop_wait(int fd, uint64_t timeout_ms);
+/* From here on SIGINT, SIGTERM and SIGQUIT cancel the run, and do not end the process. */
+void tb_signals_catch(void);
+int tb_signals_release(void); /* returns as tb_cancel_signal does */
+/* The first of those signals, for the rest of the run; or 0. Not for use inside the loop. */
+int tb_cancel_signal(void);
+bool tb_cancel_by(int signal); /* as if it had come; returns whether it is the first */
+/* Passes those signals, and SIGTSTP, to a listener that must call tb_cancel_by itself. NULL ends that. */
+void tb_signals_listen(void (*listener)(void *data, int signal), void *data);
+
+/* Threads */
+
+/* The thread has a small stack, and takes no signals. */
+int tb_thread_start(void *(*work)(void *), void *data, pthread_t *ret);
+
+/* Work on files is left to one thread, in order, so that the loop never waits for a disk. Until that thread has been
+ * started, it is done at once. */
+void tb_disk_start(void);
+void tb_disk_post(void (*work)(void *), void *data);
+void tb_disk_await(void); /* all that has been posted */
+
+/* Rights. Under sudo tbuild stays root, to signal the build, but touches files as the user who called it. */
+
+struct tb_user {
+    uid_t uid;
+    gid_t gid;
+};
+
+int tb_rights_act_for(struct tb_user user);
+const struct tb_user *tb_rights_caller(void); /* NULL unless tbuild acts for somebody */
+/* Gives up root for good, for the user's ids, groups, HOME, USER and LOGNAME. */
+int tb_rights_become(struct tb_user user);
+/* To the end of its block, this thread touches files with the build's own rights. It nests. */
+#define TB_WITH_BUILD_RIGHTS TB_CLEANUP(tb_rights_restore) __attribute__((unused)) bool were_raised = tb_rights_raise()
+bool tb_rights_raise(void);
+void tb_rights_restore(const bool *were_raised);
+
+/* The console: the log, standard output and standard error. No call but tb_console_close waits for a reader. */
+
+struct tb_console;
+
+/* `log_fd` may be -1. With `echo`, the build's output also goes to standard output. */
+struct tb_console *tb_console_open(int log_fd, bool echo);
+/* How much output it can take before the log has caught up. After an answer of 0, `on_room` is called once there is
+ * some, from another thread. */
+size_t tb_console_room(struct tb_console *console, void (*on_room)(void *), void *data);
+void tb_console_output(struct tb_console *console, const char *bytes, size_t length);
+/* tbuild's own lines, for standard error. They come after the output so far. */
+void tb_console_say(struct tb_console *console, const char *lines);
+/* Keeps a line below all that scrolls on a terminal. NULL takes it away, if possible before the call returns. */
+void tb_console_pin(struct tb_console *console, const char *line);
+int tb_console_log_fd(const struct tb_console *console);
+int tb_console_log_error(struct tb_console *console); /* why the log ends early, as a negative errno; or 0 */
+/* Waits for as long as the readers keep reading. One that has stalled gets the rest from a process left behind. */
+void tb_console_close(struct tb_console *console);
+
+/* tbuild's own messages, on standard error */
+
+void tb_say(const char *format, ...) TB_PRINTF(1); /* "tbuild: " and one line, made safe for a terminal */
+int tb_fail(const char *format, ...) TB_PRINTF(1); /* the same, and returns EXIT_TBUILD */
+void tb_say_lines(const char *lines);              /* whole lines that are already safe */
+/* From now on messages go through this console, and so cannot block; NULL undoes that. */
+void tb_say_through(struct tb_console *console);
+/* Writes an answer to standard output. Returns 0, or EXIT_TBUILD once it has said why not. */
+int tb_print(const char *text);
+bool tb_takes_escapes(int fd); /* whether it is a terminal that knows escape sequences, going by TERM */
+bool tb_wants_colour(int fd);  /* the same, unless NO_COLOR is set */
 
 #endif

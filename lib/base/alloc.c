@@ -37,13 +37,7 @@ char *tb_strndup(const char *text, size_t length)
     return granted(strndup(text, length));
 }
 
-char *tb_format(const char *format, ...)
+char *tb_strdup_or_null(const char *text)
 {
-    struct tb_buf buf = {0};
-    va_list arguments;
-
-    va_start(arguments, format);
-    tb_buf_vprintf(&buf, format, arguments);
-    va_end(arguments);
-    return tb_buf_take(&buf);
+    return text ? tb_strdup(text) : NULL;
 }

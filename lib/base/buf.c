@@ -76,3 +76,14 @@ void tb_buf_done(struct tb_buf *buf)
     free(buf->data);
     *buf = (struct tb_buf){0};
 }
+
+char *tb_format(const char *format, ...)
+{
+    struct tb_buf buf = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    tb_buf_vprintf(&buf, format, arguments);
+    va_end(arguments);
+    return tb_buf_take(&buf);
+}

@@ -55,13 +55,3 @@ char *tb_json_dump(const json_t *value)
     tb_buf_puts(&buf, "\n");
     return tb_buf_take(&buf);
 }
-
-void tb_buf_add_json_command(struct tb_buf *buf, const json_t *words)
-{
-    for (size_t i = 0; i < json_array_size(words); i++) {
-        const char *word = json_string_value(json_array_get(words, i));
-
-        tb_buf_puts(buf, i > 0 ? " " : "");
-        tb_buf_add_quoted(buf, word ? word : "");
-    }
-}

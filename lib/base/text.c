@@ -125,6 +125,18 @@ void tb_buf_add_printable(struct tb_buf *buf, const char *text)
     }
 }
 
+void tb_buf_add_line(struct tb_buf *buf, const char *format, ...)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf line = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    tb_buf_vprintf(&line, format, arguments);
+    va_end(arguments);
+    tb_buf_add_printable(buf, tb_buf_text(&line));
+    tb_buf_puts(buf, "\n");
+}
+
 void tb_buf_add_quoted(struct tb_buf *buf, const char *word)
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
@@ -145,9 +157,20 @@ void tb_buf_add_quoted(struct tb_buf *buf, const char *word)
 
 void tb_buf_add_command(struct tb_buf *buf, char *const *words)
 {
-    for (size_t i = 0; words[i]; i++) {
+    for (size_t i = 0; words && words[i]; i++) {
         if (i > 0)
             tb_buf_puts(buf, " ");
         tb_buf_add_quoted(buf, words[i]);
     }
+}
+
+const char *tb_getenv(char *const *variables, const char *name)
+{
+    for (; variables && *variables; variables++) {
+        const char *rest = tb_after(*variables, name);
+
+        if (rest && *rest == '=')
+            return rest + 1;
+    }
+    return NULL;
 }

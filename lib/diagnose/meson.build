@@ -18,7 +18,6 @@ lib_sources += files(
   'clue.c',
   'conclusion.c',
   'decoder.c',
-  'demangle.c',
   'diagnoser.c',
   'diagnosis.c',
   'known.c',

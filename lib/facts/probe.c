@@ -1,78 +1,56 @@
-/* These fork by hand: uv_spawn can neither run a function nor make a process group, and needs a loop that does not
- * exist yet. */
 #include "probe.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OUTPUT_LIMIT = 1 << 20, OUTPUT_POLL_MS = 50, EXIT_POLL_MS = 1, KILL_GRACE_MS = 100 };
+enum { OUTPUT_LIMIT = 1 << 20, KILL_GRACE_MS = 100 };
 
-static void become_child(int output, const char *directory)
-{
-    int nothing = open("/dev/null", O_RDONLY);
-
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0 || dup2(nothing, STDIN_FILENO) < 0 ||
-        chdir(directory) < 0)
-        _exit(EXIT_FAILURE);
-}
-
-/* Returns true in the child. */
-static bool fork_probe(struct probe *probe, const struct probe_setting *setting)
+static void start(struct probe *probe, const struct probe_setting *setting, struct tb_spawn spawn)
 {
     int ends[2];
 
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return false;
-    pid_t pid = fork();
-    if (pid == 0) {
-        become_child(ends[1], setting->directory);
-        return true;
-    }
+    if (!tb_loop() || pipe2(ends, O_CLOEXEC) < 0)
+        return;
+    spawn.variables = setting->vars->items;
+    spawn.directory = setting->directory;
+    spawn.input = TB_DEV_NULL;
+    spawn.output = ends[1];
+    spawn.group = TB_NEW_GROUP;
+    spawn.dies_with_parent = true;
+    pid_t pid = tb_spawn(&spawn);
     close(ends[1]);
-    if (pid < 0) {
+    if (pid > 0)
+        *probe = (struct probe){.pid = pid, .fd = ends[0], .deadline_ms = tb_clock_ms() + setting->limit_ms};
+    else
         close(ends[0]);
-        return false;
-    }
-    setpgid(pid, pid); /* as the child does: either may come first */
-    *probe = (struct probe){.pid = pid, .fd = ends[0], .deadline_ms = tb_clock_ms() + setting->limit_ms};
-    return false;
 }
 
 void probe_start(struct probe *probe, const struct probe_setting *setting, const char *const *words)
 {
-    if (!words[0] || !fork_probe(probe, setting))
-        return;
-    execvpe(words[0], (char *const *)words, setting->vars->items);
-    _exit(EXIT_FAILURE);
+    if (words[0])
+        start(probe, setting, (struct tb_spawn){.arguments = (char *const *)words});
 }
 
-void probe_start_function(struct probe *probe, const struct probe_setting *setting, void (*function)(void))
+void probe_start_function(struct probe *probe, const struct probe_setting *setting, void (*function)(void *))
 {
-    if (!fork_probe(probe, setting))
-        return;
-    function();
-    _exit(EXIT_SUCCESS);
+    start(probe, setting, (struct tb_spawn){.prepare = function});
 }
 
-/* Waits a little for output, and returns whether there was any. */
-static bool read_output(struct probe *probe, int wait_ms)
+/* Returns whether there was any. */
+static bool read_output(struct probe *probe)
 {
     char chunk[4096];
 
-    if (poll(&(struct pollfd){.fd = probe->fd, .events = POLLIN}, 1, wait_ms) <= 0)
+    if (poll(&(struct pollfd){.fd = probe->fd, .events = POLLIN}, 1, 0) <= 0)
         return false;
     ssize_t got = probe->output.length < OUTPUT_LIMIT ? read(probe->fd, chunk, sizeof chunk) : 0;
     if (got > 0) {
         tb_buf_add(&probe->output, chunk, got);
-    } else if (got == 0 || errno != EINTR) {
+    } else {
         close(probe->fd);
         probe->fd = -1;
     }
@@ -87,49 +65,32 @@ static bool has_exited(const struct probe *probe)
     return waitid(P_PID, probe->pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid == probe->pid;
 }
 
-static bool is_interrupted(void)
-{
-    sigset_t pending;
-
-    return sigpending(&pending) == 0 && (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
-}
-
 /* Past the deadline it still takes what is waiting in the pipe, since another probe may have used up the time. */
 static bool exits_by(struct probe *probe, uint64_t deadline_ms)
 {
     for (;;) {
-        bool exited = has_exited(probe), over = exited || tb_clock_ms() >= deadline_ms || is_interrupted();
+        bool cancelled = tb_cancel_signal() != 0, exited = has_exited(probe);
 
-        if (!read_output(probe, over ? 0 : probe->fd < 0 ? EXIT_POLL_MS : OUTPUT_POLL_MS) && over)
+        while (read_output(probe))
+            continue;
+        if (exited || cancelled || tb_clock_ms() >= deadline_ms)
             return exited;
+        tb_loop_wait(probe->fd, tb_less(deadline_ms, tb_clock_ms()));
     }
-}
-
-static void end_probe(struct probe *probe)
-{
-    kill(-probe->pid, SIGKILL);
-    /* One that is stuck inside a driver does not die even of that. */
-    for (int waited_ms = 0; waitpid(probe->pid, &probe->wait_status, WNOHANG) == 0 && waited_ms < KILL_GRACE_MS;
-         waited_ms += EXIT_POLL_MS)
-        poll(NULL, 0, EXIT_POLL_MS);
-    if (probe->fd >= 0)
-        close(probe->fd);
-    probe->pid = 0;
 }
 
 const char *probe_finish(struct probe *probe)
 {
-    sigset_t stops, before;
-
     if (probe->pid > 0) {
-        /* A request to stop is held back until it has been seen here, and then reaches its handler. */
-        sigemptyset(&stops);
-        sigaddset(&stops, SIGINT);
-        sigaddset(&stops, SIGTERM);
-        pthread_sigmask(SIG_BLOCK, &stops, &before);
         probe->cut_short = !exits_by(probe, probe->deadline_ms);
-        end_probe(probe);
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
+        kill(-probe->pid, SIGKILL);
+        /* One that is stuck inside a driver does not die even of that. */
+        for (uint64_t until_ms = tb_clock_ms() + KILL_GRACE_MS;
+             waitpid(probe->pid, &probe->wait_status, WNOHANG) == 0 && tb_clock_ms() < until_ms;)
+            tb_loop_wait(-1, KILL_GRACE_MS);
+        if (probe->fd >= 0)
+            close(probe->fd);
+        probe->pid = 0;
     }
     return tb_buf_text(&probe->output);
 }

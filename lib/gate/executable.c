@@ -91,7 +91,7 @@ static bool can_enter_file(const char *path, int interpreters) /* NOLINT(misc-no
 bool tb_gate_can_enter(const char *library, const char *path, char *const *variables)
 {
     /* The first is how ldd works. */
-    if (tb_gate_getenv(variables, "LD_TRACE_LOADED_OBJECTS") || tb_gate_getenv(variables, "LD_DEBUG"))
+    if (tb_getenv(variables, "LD_TRACE_LOADED_OBJECTS") || tb_getenv(variables, "LD_DEBUG"))
         return false;
     /* The library may be out of reach by now, in a chroot or for another user. */
     return can_enter_file(path, 0) && access(library, R_OK) == 0;

@@ -30,12 +30,12 @@ struct tb_unbuffering tb_unbuffer(char *const *arguments, char *const *variables
     struct tb_unbuffering result = {.relays = kind == TB_PROGRAM_UV || (kind == TB_PROGRAM_PIP && pip_builds(program))};
     const char **next = result.assignments;
 
-    if ((tb_is_python(tb_basename(*arguments)) || result.relays) && !tb_gate_getenv(variables, "PYTHONUNBUFFERED"))
+    if ((tb_is_python(tb_basename(*arguments)) || result.relays) && !tb_getenv(variables, "PYTHONUNBUFFERED"))
         *next++ = python_unbuffered;
-    if (kind == TB_PROGRAM_PIP && result.relays && !tb_gate_getenv(variables, "PIP_VERBOSE") &&
-        !tb_gate_getenv(variables, "PIP_QUIET"))
+    if (kind == TB_PROGRAM_PIP && result.relays && !tb_getenv(variables, "PIP_VERBOSE") &&
+        !tb_getenv(variables, "PIP_QUIET"))
         *next = pip_verbose;
-    if (kind == TB_PROGRAM_UV && !tb_gate_getenv(variables, "RUST_LOG"))
+    if (kind == TB_PROGRAM_UV && !tb_getenv(variables, "RUST_LOG"))
         *next = uv_verbose;
     return result;
 }

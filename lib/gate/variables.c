@@ -20,14 +20,6 @@ static char *value_of(char *assignment, const char *name)
     return rest && *rest == '=' ? assignment + strlen(name) + 1 : NULL;
 }
 
-const char *tb_gate_getenv(char *const *variables, const char *name)
-{
-    for (; variables && *variables; variables++)
-        if (value_of(*variables, name))
-            return value_of(*variables, name);
-    return NULL;
-}
-
 bool tb_gate_is_variable(char *assignment)
 {
     return value_of(assignment, TB_GATE_VARIABLE) || value_of(assignment, "LD_PRELOAD") ||
@@ -88,7 +80,7 @@ static bool read_context(const char *at, struct tb_gate_context *ret)
 
 static size_t size_with(char *const *variables, struct item item)
 {
-    const char *list = tb_gate_getenv(variables, item.name);
+    const char *list = tb_getenv(variables, item.name);
 
     return strlen(item.name) + sizeof "=:" + (list ? strlen(list) : 0) + strlen(item.text);
 }
@@ -147,7 +139,7 @@ static bool remove_item(char *assignment, struct item item)
 
 bool tb_gate_remove_variables(char **variables, struct tb_gate_context *ret)
 {
-    const char *context = tb_gate_getenv(variables, TB_GATE_VARIABLE);
+    const char *context = tb_getenv(variables, TB_GATE_VARIABLE);
     char **kept = variables, **at = variables;
 
     if (!context || !read_context(context, ret))

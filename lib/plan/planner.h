@@ -38,18 +38,14 @@ void add_refusal(struct planner *planner, const char *kind, const char *text, co
 
 /* switches.c: USE_x and BUILD_x, in each era's spelling. */
 
-enum setting { UNSET, OFF, ON };
-
-enum setting parse_setting(const char *value);
-bool is_switch(const char *name);
-enum setting given_setting(struct planner *planner, const char *name);
-enum setting cached_setting(const struct planner *planner, const char *name);
-enum setting setting_in_force(struct planner *planner, const char *name); /* the user's, else the cache's */
+enum tb_setting given_setting(struct planner *planner, const char *name);
+enum tb_setting cached_setting(const struct planner *planner, const char *name);
+enum tb_setting setting_in_force(struct planner *planner, const char *name); /* the user's, else the cache's */
 void offer_off(struct planner *planner, const char *name, const char *reason);
 void offer_cmake_flag(struct planner *planner, const char *flag, const char *reason);
 void plan_spellings(struct planner *planner);
 
-/* The parts. Each `..._in_cache` says why the cached configuration is known to fail here, or returns NULL. */
+/* The steps. Each `..._in_cache` says why the cached configuration is known to fail here, or returns NULL. */
 
 bool builds_pytorch(const struct planner *planner);
 bool builds_cuda(struct planner *planner);
@@ -69,7 +65,7 @@ void plan_nccl(struct planner *planner);
 
 bool is_users_switch(const char *name); /* not one that PyTorch's scripts set themselves */
 const char *wanted_build_type(struct planner *planner);
-enum setting wants_ninja(struct planner *planner);
+enum tb_setting wants_ninja(struct planner *planner);
 void judge_cache(struct planner *planner);
 void carry_options(struct planner *planner);
 

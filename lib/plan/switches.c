@@ -9,20 +9,20 @@
 #define OLD_SWITCHES "USE_CUDA USE_CUDNN USE_DISTRIBUTED USE_FBGEMM USE_MKLDNN USE_NNPACK USE_QNNPACK"
 #define NO_PREFIX_ENDED TB_V(1, 6)
 
-enum setting parse_setting(const char *value)
+enum tb_setting tb_setting_parse(const char *value)
 {
     char word[8];
 
     if (!value || snprintf(word, sizeof word, "%s", value) >= (int)sizeof word)
-        return UNSET;
+        return TB_UNSET;
     for (char *letter = word; *letter; letter++)
         *letter = toupper((unsigned char)*letter);
     if (tb_is_one_of(word, "1 ON YES TRUE Y"))
-        return ON;
-    return tb_is_one_of(word, "0 OFF NO FALSE N") ? OFF : UNSET;
+        return TB_ON;
+    return tb_is_one_of(word, "0 OFF NO FALSE N") ? TB_OFF : TB_UNSET;
 }
 
-bool is_switch(const char *name)
+bool tb_is_switch(const char *name)
 {
     return tb_after(name, "USE_") || tb_after(name, "BUILD_");
 }
@@ -42,30 +42,30 @@ static bool obeys_no_prefix(const struct planner *planner, const char *name)
     return source->version && source->version < NO_PREFIX_ENDED;
 }
 
-enum setting given_setting(struct planner *planner, const char *name)
+enum tb_setting given_setting(struct planner *planner, const char *name)
 {
-    enum setting negative = parse_setting(given_value(planner, negative_name(planner, name)));
+    enum tb_setting negative = tb_setting_parse(given_value(planner, negative_name(planner, name)));
 
-    if (negative != UNSET && obeys_no_prefix(planner, name))
-        return negative == ON ? OFF : ON;
-    return parse_setting(given_value(planner, name));
+    if (negative != TB_UNSET && obeys_no_prefix(planner, name))
+        return negative == TB_ON ? TB_OFF : TB_ON;
+    return tb_setting_parse(given_value(planner, name));
 }
 
-enum setting cached_setting(const struct planner *planner, const char *name)
+enum tb_setting cached_setting(const struct planner *planner, const char *name)
 {
-    return parse_setting(cached_value(planner, name));
+    return tb_setting_parse(cached_value(planner, name));
 }
 
-enum setting setting_in_force(struct planner *planner, const char *name)
+enum tb_setting setting_in_force(struct planner *planner, const char *name)
 {
-    enum setting chosen = given_setting(planner, name);
+    enum tb_setting chosen = given_setting(planner, name);
 
-    return chosen != UNSET ? chosen : cached_setting(planner, name);
+    return chosen != TB_UNSET ? chosen : cached_setting(planner, name);
 }
 
 void offer_off(struct planner *planner, const char *name, const char *reason)
 {
-    if (given_setting(planner, name) != ON)
+    if (given_setting(planner, name) != TB_ON)
         offer_value(planner, name, "0", reason);
 }
 
@@ -89,12 +89,12 @@ void plan_spellings(struct planner *planner)
     tb_strv_split(&names, OLD_SWITCHES " USE_NCCL BUILD_TEST", " ");
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i], *negative = negative_name(planner, name);
-        enum setting setting = parse_setting(planned_value(planner, name));
+        enum tb_setting setting = tb_setting_parse(planned_value(planner, name));
 
-        if (setting == OFF && source->era < TB_ERA_CMAKE_PY && tb_is_one_of(name, OLD_SWITCHES))
+        if (setting == TB_OFF && source->era < TB_ERA_CMAKE_PY && tb_is_one_of(name, OLD_SWITCHES))
             offer_value(planner, negative, "1",
                         WORDS(planner, "how PyTorch %s spells %s=0", LABEL(source->version), name));
-        else if (setting == UNSET && parse_setting(given_value(planner, negative)) == ON &&
+        else if (setting == TB_UNSET && tb_setting_parse(given_value(planner, negative)) == TB_ON &&
                  !obeys_no_prefix(planner, name))
             add_warning(planner, "ignored-variable",
                         WORDS(planner, "PyTorch %s ignores %s", LABEL(source->version), negative),

@@ -59,43 +59,41 @@ static const char *processor_of(const char *platform)
     return NULL;
 }
 
-static char *explain_python(const struct trial *trial, json_t *advice)
+static char *explain_python(const struct trial *trial, struct tb_strv *advice)
 {
     char *theirs = name_python(trial->offered[PYTHON].items[0]), *ours = name_python(trial->best.items[PYTHON]);
     char *text = tb_format("it is for %s, and this is %s (%s)", theirs, ours, trial->best.items[PYTHON]);
 
-    json_array_append_new(advice, json_sprintf("Install it with the pip of %s, or get a wheel for %s", theirs,
-                                               trial->best.items[PYTHON]));
+    tb_strv_take(advice,
+                 tb_format("Install it with the pip of %s, or get a wheel for %s", theirs, trial->best.items[PYTHON]));
     free(theirs);
     free(ours);
     return text;
 }
 
-static char *explain_platform(const struct trial *trial, const struct tb_wheel_target *target, json_t *advice)
+static char *explain_platform(const struct trial *trial, const struct tb_wheel_target *target, struct tb_strv *advice)
 {
     const char *theirs = trial->offered[PLATFORM].items[0], *ours = trial->best.items[PLATFORM];
     const char *their_processor = processor_of(theirs), *our_processor = processor_of(ours);
 
     if (!strstr(theirs, "linux") || tb_after(theirs, "musl") || !their_processor ||
         !tb_equal(their_processor, our_processor)) {
-        json_array_append_new(advice, json_sprintf("Get a wheel for linux_%s, or build from source",
-                                                   our_processor ? our_processor : ours));
+        tb_strv_take(advice,
+                     tb_format("Get a wheel for linux_%s, or build from source", our_processor ? our_processor : ours));
         return tb_format("it is for another processor or system; this is Linux on %s",
                          our_processor ? our_processor : ours);
     }
     if (!trial->has_manylinux) {
-        char *upgrade = tb_format("Upgrade pip: %s -m pip install --upgrade pip", target->python);
-
-        json_array_append_new(advice, tb_json_text(upgrade));
-        free(upgrade);
+        tb_strv_take(advice, tb_format("Upgrade pip: %s -m pip install --upgrade pip", target->python));
         return tb_format("pip %s is too old to know it, or else glibc is too old for it",
                          target->pip ? target->pip : "(not found)");
     }
-    json_array_append_new(advice, json_string("Get a wheel for an older manylinux, or build from source"));
+    tb_strv_add(advice, "Get a wheel for an older manylinux, or build from source");
     return tb_format("it needs a newer glibc; the newest that this system takes is %s", ours);
 }
 
-static char *explain(const struct trial *trial, enum part part, const struct tb_wheel_target *target, json_t *advice)
+static char *explain(const struct trial *trial, enum part part, const struct tb_wheel_target *target,
+                     struct tb_strv *advice)
 {
     if (trial->accepted[part])
         return tb_strdup("accepted");
@@ -104,30 +102,25 @@ static char *explain(const struct trial *trial, enum part part, const struct tb_
     return part == PYTHON ? explain_python(trial, advice) : explain_platform(trial, target, advice);
 }
 
-static json_t *describe_trial(const struct trial *trial, char *const *values, const struct tb_wheel_target *target)
+static struct tb_wheel_fit describe_trial(const struct trial *trial, char *const *values,
+                                          const struct tb_wheel_target *target)
 {
-    json_t *tags = json_array(), *advice = json_array();
+    struct tb_wheel_fit fit = {.supported = trial->supported};
 
-    for (enum part part = 0; part < PART_COUNT; part++) {
-        char *text = explain(trial, part, target, advice);
-
-        json_array_append_new(tags,
-                              json_pack("{ss so sb so}", "part", part_names[part], "value", tb_json_text(values[part]),
-                                        "accepted", trial->accepted[part], "text", tb_json_text(text)));
-        free(text);
-    }
-    if (!trial->supported && json_array_size(advice) == 0)
-        json_array_append_new(advice, json_sprintf("Get a wheel whose tags are %s-%s, and do not rename it",
-                                                   trial->best.items[PYTHON], trial->best.items[ABI]));
-    return json_pack("{sb so so}", "supported", trial->supported, "tags", tags, "advice", advice);
+    for (enum part part = 0; part < PART_COUNT; part++)
+        fit.tags[part] = (struct tb_wheel_tag){part_names[part], tb_strdup(values[part]),
+                                               explain(trial, part, target, &fit.advice), trial->accepted[part]};
+    if (!trial->supported && fit.advice.count == 0)
+        tb_strv_take(&fit.advice, tb_format("Get a wheel whose tags are %s-%s, and do not rename it",
+                                            trial->best.items[PYTHON], trial->best.items[ABI]));
+    return fit;
 }
 
-json_t *tb_wheel_judge(const char *file_name, const struct tb_wheel_target *target)
+bool tb_wheel_judge(const char *file_name, const struct tb_wheel_target *target, struct tb_wheel_fit *ret)
 {
     char *stem = tb_strndup(file_name, tb_ends_with(file_name, ".whl") ? strlen(file_name) - strlen(".whl") : 0);
     struct tb_strv fields = {0};
     struct trial trial = {0};
-    json_t *verdict = NULL;
 
     tb_strv_split(&fields, stem, "-");
     bool valid = fields.count == 5 || fields.count == 6;
@@ -138,12 +131,22 @@ json_t *tb_wheel_judge(const char *file_name, const struct tb_wheel_target *targ
     }
     for (size_t i = 0; valid && i < target->tags.count; i++)
         try_tag(&trial, target->tags.items[i]);
-    if (trial.best.count > 0)
-        verdict = describe_trial(&trial, values, target);
+    valid = trial.best.count > 0;
+    if (valid)
+        *ret = describe_trial(&trial, values, target);
     for (size_t i = 0; i < PART_COUNT; i++)
         tb_strv_done(&trial.offered[i]);
     tb_strv_done(&trial.best);
     tb_strv_done(&fields);
     free(stem);
-    return verdict;
+    return valid;
+}
+
+void tb_wheel_fit_done(struct tb_wheel_fit *fit)
+{
+    for (size_t i = 0; i < TB_WHEEL_TAGS; i++) {
+        free(fit->tags[i].value);
+        free(fit->tags[i].text);
+    }
+    tb_strv_done(&fit->advice);
 }

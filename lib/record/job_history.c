@@ -27,14 +27,14 @@ struct tb_job_history {
     size_t count;
 };
 
-static size_t place_of(const struct tb_job_history *sizes, uint64_t key)
+static size_t place_of(const struct tb_job_history *history, uint64_t key)
 {
-    size_t low = 0, high = sizes->count;
+    size_t low = 0, high = history->count;
 
     while (low < high) {
         size_t middle = low + (high - low) / 2;
 
-        if (sizes->entries[middle].size.key < key)
+        if (history->entries[middle].size.key < key)
             low = middle + 1;
         else
             high = middle;
@@ -42,23 +42,23 @@ static size_t place_of(const struct tb_job_history *sizes, uint64_t key)
     return low;
 }
 
-const struct tb_job_size *tb_job_history_find(const struct tb_job_history *sizes, uint64_t key)
+const struct tb_job_size *tb_job_history_find(const struct tb_job_history *history, uint64_t key)
 {
-    size_t at = place_of(sizes, key);
+    size_t at = place_of(history, key);
 
-    return at < sizes->count && sizes->entries[at].size.key == key ? &sizes->entries[at].size : NULL;
+    return at < history->count && history->entries[at].size.key == key ? &history->entries[at].size : NULL;
 }
 
 /* In a full table, a new job takes the place of its neighbour, which is as good as one at random. */
-static void put(struct tb_job_history *sizes, struct entry entry)
+static void put(struct tb_job_history *history, struct entry entry)
 {
-    size_t at = place_of(sizes, entry.size.key);
+    size_t at = place_of(history, entry.size.key);
 
-    if (!tb_job_history_find(sizes, entry.size.key) && sizes->count < MOST_JOBS) {
-        memmove(&sizes->entries[at + 1], &sizes->entries[at], (sizes->count - at) * sizeof entry);
-        sizes->count++;
+    if (!tb_job_history_find(history, entry.size.key) && history->count < MOST_JOBS) {
+        memmove(&history->entries[at + 1], &history->entries[at], (history->count - at) * sizeof entry);
+        history->count++;
     }
-    sizes->entries[TB_MIN(at, MOST_JOBS - 1)] = entry;
+    history->entries[TB_MIN(at, MOST_JOBS - 1)] = entry;
 }
 
 static void format_line(const struct tb_job_size *size, char line[LINE_SIZE])
@@ -80,7 +80,7 @@ static bool parse_line(char *line, struct tb_job_size *ret)
     return tb_equal(line, expected);
 }
 
-static void load(struct tb_job_history *sizes, FILE *file)
+static void load(struct tb_job_history *history, FILE *file)
 {
     char line[LINE_SIZE];
     size_t lines = 0;
@@ -89,89 +89,111 @@ static void load(struct tb_job_history *sizes, FILE *file)
     if (!fgets(line, sizeof line, file) || !tb_after(line, header_start))
         return;
     if (!tb_equal(line, header)) {
-        sizes->plan = strtol(line + strlen(header_start), NULL, 10) > 1 ? LEAVE_ALONE : REWRITE; /* a later release's */
+        history->plan =
+            strtol(line + strlen(header_start), NULL, 10) > 1 ? LEAVE_ALONE : REWRITE; /* a later release's */
         return;
     }
     for (struct entry entry = {0}; fgets(line, sizeof line, file); lines++) {
         if (parse_line(line, &entry.size))
-            put(sizes, entry);
+            put(history, entry);
         else
             damaged = true;
     }
-    sizes->plan = damaged || lines > 2 * sizes->count ? REWRITE : APPEND;
+    history->plan = damaged || lines > 2 * history->count ? REWRITE : APPEND;
 }
 
 struct tb_job_history *tb_job_history_open(const char *state_folder, const char *tree)
 {
-    struct tb_job_history *sizes = tb_alloc(sizeof *sizes);
+    struct tb_job_history *history = tb_alloc(sizeof *history);
 
-    *sizes = (struct tb_job_history){
+    *history = (struct tb_job_history){
         .path = tb_tree_file_path(state_folder, tree, "sizes"),
         .fd = -1,
         .plan = REWRITE,
-        .entries = tb_resize(NULL, MOST_JOBS, sizeof *sizes->entries), /* untouched pages cost nothing */
+        .entries = tb_resize(NULL, MOST_JOBS, sizeof *history->entries), /* untouched pages cost nothing */
     };
-    FILE *file = fopen(sizes->path, "re");
+    FILE *file = fopen(history->path, "re");
     if (file) {
-        load(sizes, file);
+        load(history, file);
         fclose(file);
     }
-    return sizes;
+    return history;
 }
 
-static void open_for_appending(struct tb_job_history *sizes)
-{
-    struct tb_buf content = {0};
-    char line[LINE_SIZE];
+struct addition {
+    struct tb_job_history *history;
+    bool replaces_file;
+    struct tb_buf text;
+};
 
-    sizes->fd = tb_tree_file_open(sizes->path, O_WRONLY | O_APPEND);
-    if (sizes->fd >= 0 && sizes->plan == REWRITE) {
-        tb_buf_puts(&content, header);
-        for (size_t i = 0; i < sizes->count; i++) {
-            format_line(&sizes->entries[i].size, line);
-            tb_buf_puts(&content, line);
-        }
-        close(sizes->fd);
-        tb_write_atomically(sizes->path, content.data, content.length);
-        sizes->fd = tb_tree_file_open(sizes->path, O_WRONLY | O_APPEND);
-        tb_buf_done(&content);
+/* Only the disk's thread uses the descriptor. */
+static void write_addition(void *data)
+{
+    struct addition *addition = data;
+    struct tb_job_history *history = addition->history;
+
+    if (history->fd < 0)
+        history->fd = tb_tree_file_open(history->path, O_WRONLY | O_APPEND);
+    if (history->fd >= 0 && addition->replaces_file) {
+        close(history->fd);
+        history->fd = -1;
+        tb_write_atomically(history->path, addition->text.data, addition->text.length);
+    } else if (history->fd >= 0) {
+        tb_write_all(history->fd, addition->text.data, addition->text.length);
     }
-    sizes->plan = LEAVE_ALONE;
+    tb_buf_done(&addition->text);
+    free(addition);
 }
 
-void tb_job_history_store(struct tb_job_history *sizes, struct tb_job_size size)
+static void add_line(struct tb_buf *text, const struct tb_job_size *size)
 {
     char line[LINE_SIZE];
 
-    if (sizes->plan != LEAVE_ALONE)
-        open_for_appending(sizes);
-    put(sizes, (struct entry){size, true});
-    format_line(&size, line);
-    if (sizes->fd >= 0)
-        tb_write_all(sizes->fd, line, strlen(line));
+    format_line(size, line);
+    tb_buf_puts(text, line);
 }
 
-size_t tb_job_history_outstanding(const struct tb_job_history *sizes, uint64_t *ret_ms)
+void tb_job_history_store(struct tb_job_history *history, struct tb_job_size size)
+{
+    put(history, (struct entry){size, true});
+    if (history->plan == LEAVE_ALONE)
+        return;
+    struct addition *addition = tb_alloc(sizeof *addition);
+
+    *addition = (struct addition){history, history->plan == REWRITE};
+    if (addition->replaces_file) {
+        tb_buf_puts(&addition->text, header);
+        for (size_t i = 0; i < history->count; i++)
+            add_line(&addition->text, &history->entries[i].size);
+    } else {
+        add_line(&addition->text, &size);
+    }
+    history->plan = APPEND;
+    tb_disk_post(write_addition, addition);
+}
+
+size_t tb_job_history_outstanding(const struct tb_job_history *history, uint64_t *ret_ms)
 {
     size_t count = 0;
 
     *ret_ms = 0;
-    for (size_t i = 0; i < sizes->count; i++) {
-        if (!sizes->entries[i].stored_now) {
-            *ret_ms += sizes->entries[i].size.duration_ms;
+    for (size_t i = 0; i < history->count; i++) {
+        if (!history->entries[i].stored_now) {
+            *ret_ms += history->entries[i].size.duration_ms;
             count++;
         }
     }
     return count;
 }
 
-void tb_job_history_free(struct tb_job_history *sizes)
+void tb_job_history_free(struct tb_job_history *history)
 {
-    if (!sizes)
+    if (!history)
         return;
-    if (sizes->fd >= 0)
-        close(sizes->fd);
-    free(sizes->entries);
-    free(sizes->path);
-    free(sizes);
+    tb_disk_await();
+    if (history->fd >= 0)
+        close(history->fd);
+    free(history->entries);
+    free(history->path);
+    free(history);
 }

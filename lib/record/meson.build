@@ -1,2 +1,3 @@
 lib_sources += files(
-  'job_history.c', 'read.c', 'state.c', 'store.c', 'trees.c', 'unfinished.c', 'write.c')
+  'cancel.c', 'job_history.c', 'member.c', 'print_log.c', 'read.c', 'state.c', 'store.c', 'trees.c', 'unfinished.c',
+  'write.c')

@@ -4,18 +4,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <stdlib.h>
+#include <limits.h>
 #include <unistd.h>
-
-static int open_member(const char *folder, const char *name)
-{
-    char *path = tb_format("%s/%s", folder, name);
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    int status = fd < 0 ? -errno : fd;
-
-    free(path);
-    return status;
-}
 
 static size_t read_some(void *buffer, size_t size, void *fd)
 {
@@ -25,7 +15,7 @@ static size_t read_some(void *buffer, size_t size, void *fd)
 /* NULL unless the file holds a JSON object. */
 static json_t *load_member(const char *folder, const char *name)
 {
-    int fd = open_member(folder, name);
+    int fd = record_open_member(folder, name);
 
     if (fd < 0)
         return NULL;
@@ -35,23 +25,6 @@ static json_t *load_member(const char *folder, const char *name)
         return value;
     json_decref(value);
     return NULL;
-}
-
-static struct flock find_lock(const char *folder)
-{
-    struct flock lock = {.l_type = F_RDLCK};
-    int fd = open_member(folder, RUN_FILE);
-
-    if (fd < 0 || fcntl(fd, F_GETLK, &lock) < 0)
-        lock.l_type = F_UNLCK;
-    if (fd >= 0)
-        close(fd);
-    return lock;
-}
-
-bool tb_record_is_live(const char *folder)
-{
-    return find_lock(folder).l_type != F_UNLCK;
 }
 
 static bool is_of_this_boot(const json_t *run)
@@ -64,7 +37,7 @@ int tb_record_supervisor(const char *folder, pid_t *ret)
 {
     json_t *run = load_member(folder, RUN_FILE);
     bool local = is_of_this_boot(run);
-    struct flock lock = find_lock(folder);
+    struct flock lock = record_find_lock(folder);
 
     json_decref(run);
     if (lock.l_type == F_UNLCK)
@@ -73,11 +46,6 @@ int tb_record_supervisor(const char *folder, pid_t *ret)
         return -EREMOTE;
     *ret = lock.l_pid;
     return 0;
-}
-
-int tb_record_open_log(const char *folder)
-{
-    return open_member(folder, LOG_FILE);
 }
 
 static json_t *why_interrupted(const json_t *run)
@@ -98,7 +66,7 @@ static void merge_member(json_t *run, const char *folder, const char *name)
 
 static json_t *load_unfinished(const char *folder, bool live)
 {
-    json_t *run = json_pack("{si}", "format", RECORD_FORMAT);
+    json_t *run = json_pack("{si}", "format", TB_REPORT_FORMAT);
 
     merge_member(run, folder, RUN_FILE);
     merge_member(run, folder, DRAFT_FILE);
@@ -112,7 +80,7 @@ static json_t *load_unfinished(const char *folder, bool live)
     return run;
 }
 
-json_t *tb_record_load(const char *folder)
+static json_t *load(const char *folder)
 {
     bool live = tb_record_is_live(folder); /* first, or a run that ends meanwhile would look interrupted */
     json_t *run = load_member(folder, REPORT_FILE);
@@ -131,26 +99,56 @@ json_t *tb_record_load(const char *folder)
     return run;
 }
 
-json_t *tb_record_report_of_log(const char *path)
+void tb_record_load(const char *folder, struct tb_run_result *ret)
 {
-    char *log = realpath(path, NULL);
-    const char *folder = log && tb_equal(tb_basename(log), LOG_FILE) ? dirname(log) : NULL;
-    json_t *report = folder ? load_member(folder, REPORT_FILE) : NULL;
+    json_t *run = load(folder);
 
-    /* A --report copy may lie beside another build's log; a record's folder is named after its run. */
-    if (report && !tb_equal(tb_json_get_text(report, "id"), tb_basename(folder))) {
-        json_decref(report);
-        report = NULL;
-    }
-    free(log);
-    return report;
+    tb_result_parse(run, ret);
+    json_decref(run);
 }
 
-const json_t *tb_record_reason(const json_t *report)
+char *tb_record_json(const char *folder)
 {
-    const json_t *cause = json_object_get(report, "cause");
+    json_t *run = load(folder);
+    char *text = tb_json_dump(run);
 
-    return json_is_object(cause) ? cause : json_object_get(report, "stop_reason");
+    json_decref(run);
+    return text;
+}
+
+char *tb_record_list_json(const struct tb_strv *folders)
+{
+    static const char *const keys[] = {"format",      "id",      "name",    "state",     "outcome",
+                                       "exit_status", "started", "seconds", "cause",     "stop_reason",
+                                       "progress",    "line",    "command", "directory", "log"};
+    json_t *runs = json_array();
+
+    for (size_t i = 0; i < folders->count; i++) {
+        json_t *run = load(folders->items[i]), *summary = json_object();
+
+        for (size_t k = 0; k < TB_COUNT(keys); k++)
+            json_object_set(summary, keys[k],
+                            json_object_get(run, keys[k]) ? json_object_get(run, keys[k]) : json_null());
+        json_array_append_new(runs, summary);
+        json_decref(run);
+    }
+    char *text = tb_json_dump(runs);
+    json_decref(runs);
+    return text;
+}
+
+bool tb_record_load_for_log(const char *path, struct tb_run_result *ret)
+{
+    char log[PATH_MAX];
+    const char *folder = realpath(path, log) && tb_equal(tb_basename(log), LOG_FILE) ? dirname(log) : NULL;
+    json_t *report = folder ? load_member(folder, REPORT_FILE) : NULL;
+    /* A --report copy may lie beside another build's log; a record's folder is named after its run. */
+    bool found = report && tb_equal(tb_json_get_text(report, "id"), tb_basename(folder));
+
+    if (found)
+        tb_result_parse(report, ret);
+    json_decref(report);
+    return found;
 }
 
 static bool answers_to(const char *folder, const char *id_or_name)

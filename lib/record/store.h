@@ -4,7 +4,8 @@
 
 #include "tbuild/record.h"
 
-#define RECORD_FORMAT 1
+#include <fcntl.h>
+
 #define RUNS_FOLDER "runs"
 #define RUN_FILE "run.json"
 #define LIVE_FILE "live.json"
@@ -16,6 +17,9 @@
 int tb_state_make_temporary(char **ret);
 /* Adds every state folder whose records this user would want to see. */
 void tb_state_known_folders(struct tb_strv *folders);
+
+int record_open_member(const char *folder, const char *name); /* a descriptor, or a negative errno */
+struct flock record_find_lock(const char *folder);
 
 /* Makes room for one more record. */
 void tb_store_prune(const char *state);

@@ -12,6 +12,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,8 +30,9 @@ enum {
 
 struct tb_unfinished {
     char *path;
-    int fd;
+    int fd; /* only the disk's thread uses these two */
     bool tried_to_create;
+    atomic_bool touching;
     bool taken[SLOTS];
 };
 
@@ -114,13 +116,12 @@ static void recover(int fd, const char *tree, struct tb_strv *removed)
     recovery.removed = removed;
     bool rebooted = !tb_ends_with(text, tb_boot_id());
 
-    tb_rights_raise();
+    TB_WITH_BUILD_RIGHTS;
     for (int slot = 1; slot < SLOTS && read_slot(fd, slot, text); slot++)
         if (*text == '/')
             remove_running_output(text, info.st_mtime);
     if (rebooted)
         nftw(tree, visit, 32, FTW_PHYS | FTW_MOUNT | FTW_ACTIONRETVAL);
-    tb_rights_lower();
 }
 
 struct tb_unfinished *tb_unfinished_open(const char *state_folder, const char *tree, struct tb_strv *removed)
@@ -145,9 +146,8 @@ static bool write_slot(const struct tb_unfinished *unfinished, int slot, const c
 }
 
 /* A second build in the same folder finds the file locked, and goes without. */
-static void create(struct tb_unfinished *unfinished)
+static void create(struct tb_unfinished *unfinished, long long since)
 {
-    long long since = time(NULL) - 1; /* files are dated by a slower clock */
     char *header = tb_format("%s%lld %s", header_start, since, tb_boot_id());
 
     unfinished->tried_to_create = true;
@@ -161,38 +161,70 @@ static void create(struct tb_unfinished *unfinished)
     free(header);
 }
 
+struct change {
+    struct tb_unfinished *unfinished;
+    time_t when;
+    int slot;
+    char output[];
+};
+
+static void write_change(void *data)
+{
+    struct change *change = data;
+
+    if (!change->unfinished->tried_to_create)
+        create(change->unfinished, change->when - 1); /* files are dated by a slower clock */
+    write_slot(change->unfinished, change->slot, change->output);
+    free(change);
+}
+
+static void set_slot(struct tb_unfinished *unfinished, int slot, const char *output)
+{
+    struct change *change = tb_alloc(sizeof *change + strlen(output) + 1);
+
+    *change = (struct change){unfinished, time(NULL), slot};
+    memcpy(change->output, output, strlen(output) + 1);
+    unfinished->taken[slot] = *output;
+    tb_disk_post(write_change, change);
+}
+
 int tb_unfinished_add(struct tb_unfinished *unfinished, const char *output)
 {
     int slot = 1;
 
-    if (!unfinished->tried_to_create)
-        create(unfinished);
     while (slot < SLOTS && unfinished->taken[slot])
         slot++;
-    if (slot == SLOTS || !write_slot(unfinished, slot, output))
+    if (slot == SLOTS)
         return 0;
-    unfinished->taken[slot] = true;
+    set_slot(unfinished, slot, output);
     return slot;
-}
-
-void tb_unfinished_touch(struct tb_unfinished *unfinished)
-{
-    if (unfinished->fd >= 0)
-        futimens(unfinished->fd, NULL);
 }
 
 void tb_unfinished_drop(struct tb_unfinished *unfinished, int ticket)
 {
-    if (ticket == 0)
-        return;
-    write_slot(unfinished, ticket, "");
-    unfinished->taken[ticket] = false;
+    if (ticket != 0)
+        set_slot(unfinished, ticket, "");
+}
+
+static void touch(void *data)
+{
+    struct tb_unfinished *unfinished = data;
+
+    futimens(unfinished->fd, NULL);
+    unfinished->touching = false;
+}
+
+void tb_unfinished_touch(struct tb_unfinished *unfinished)
+{
+    if (!atomic_exchange(&unfinished->touching, true))
+        tb_disk_post(touch, unfinished);
 }
 
 void tb_unfinished_free(struct tb_unfinished *unfinished)
 {
     if (!unfinished)
         return;
+    tb_disk_await();
     if (unfinished->fd >= 0) {
         unlink(unfinished->path);
         close(unfinished->fd);

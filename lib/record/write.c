@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -13,31 +13,31 @@
 
 enum {
     LABEL_MAX = 40,
+    MOST_UNWRITTEN = 4,
     WORTH_SYNCING_SECONDS = 10, /* a sync can take longer than a shorter run did */
 };
 
 struct tb_record {
     char *folder, *log_path, *report_path;
-    json_t *description;
+    char *start; /* the text of run.json */
+    atomic_int unwritten;
     time_t started;
     int lock_fd, log_fd;
 };
 
-static struct tb_label time_label(time_t when, const char *format)
-{
-    struct tb_label label;
-    struct tm utc;
-
-    strftime(label.text, sizeof label.text, format, gmtime_r(&when, &utc));
-    return label;
-}
+struct replacement {
+    struct tb_record *record;
+    char *path, *text;
+};
 
 /* Such as 20260301-021109-pytorch: safe as a file name and in a shell, whatever the label holds. */
 static char *make_id(time_t started, const char *label)
 {
     struct tb_buf id = {0};
+    char date[32];
 
-    tb_buf_printf(&id, "%s%s", time_label(started, "%Y%m%d-%H%M%S").text, *label ? "-" : "");
+    strftime(date, sizeof date, "%Y%m%d-%H%M%S", gmtime_r(&started, &(struct tm){0}));
+    tb_buf_printf(&id, "%s%s", date, *label ? "-" : "");
     for (size_t i = 0; label[i] && i < LABEL_MAX; i++) {
         bool plain = isascii(label[i]) && (isalnum(label[i]) || label[i] == '-' || label[i] == '.');
 
@@ -73,15 +73,7 @@ static int write_run_file(struct tb_record *record, const char *path)
     if (record->lock_fd < 0)
         return -errno;
     fcntl(record->lock_fd, F_SETLK, &(struct flock){.l_type = F_WRLCK});
-
-    json_t *run =
-        json_pack("{si si so}", "format", RECORD_FORMAT, "pid", (int)getpid(), "boot_id", tb_json_text(tb_boot_id()));
-    tb_record_describe(record, run);
-    char *text = tb_json_dump(run);
-    int status = tb_write_all(record->lock_fd, text, strlen(text));
-    free(text);
-    json_decref(run);
-    return status;
+    return tb_write_all(record->lock_fd, record->start, strlen(record->start));
 }
 
 static int make_files(struct tb_record *record)
@@ -99,58 +91,45 @@ static int make_files(struct tb_record *record)
     return status;
 }
 
-static int create_in(const char *state, const char *label, json_t *description, struct tb_record **ret)
+static int create_in(const char *state, struct tb_run_result *run, struct tb_record **ret)
 {
     struct tb_record *record = tb_alloc(sizeof *record);
+    TB_AUTO_FREE char *id = make_id(run->started, run->name ? run->name : tb_basename(run->directory));
 
-    *record =
-        (struct tb_record){.description = json_incref(description), .started = time(NULL), .lock_fd = -1, .log_fd = -1};
+    *record = (struct tb_record){.started = run->started, .lock_fd = -1, .log_fd = -1};
     tb_store_prune(state);
-
-    char *id = make_id(record->started, label);
     int status = make_folder(state, id, &record->folder);
-    free(id);
     if (status == 0) {
         record->log_path = tb_format("%s/" LOG_FILE, record->folder);
         record->report_path = tb_format("%s/" REPORT_FILE, record->folder);
+        run->id = tb_strdup(tb_basename(record->folder));
+        run->log = tb_strdup(record->log_path);
+        record->start = tb_start_json(run, getpid(), tb_boot_id());
         status = make_files(record);
     }
-    if (status == 0)
+    if (status == 0) {
         *ret = record;
-    else
-        tb_record_free(record);
+        return 0;
+    }
+    free(run->id);
+    free(run->log);
+    run->id = run->log = NULL;
+    tb_record_free(record);
     return status;
 }
 
-int tb_record_create(const char *name, char *const *command, const char *directory, struct tb_record **ret)
+int tb_record_create(struct tb_run_result *run, struct tb_record **ret)
 {
-    json_t *description = json_pack("{so so so}", "name", tb_json_text(name), "command", tb_json_texts(command),
-                                    "directory", tb_json_text(directory));
-    const char *label = name ? name : tb_basename(directory ? directory : "");
-    char *state = tb_state_folder(), *temporary = NULL;
-    int status = create_in(state, label, description, ret);
+    TB_AUTO_FREE char *state = tb_state_folder(), *temporary = NULL;
 
-    if (status < 0 && tb_state_make_temporary(&temporary) == 0 && create_in(temporary, label, description, ret) == 0)
-        status = 0;
-    free(temporary);
-    free(state);
-    json_decref(description);
-    return status;
-}
-
-const char *tb_record_id(const struct tb_record *record)
-{
-    return tb_basename(record->folder);
+    run->started = time(NULL);
+    int status = create_in(state, run, ret);
+    return status < 0 && tb_state_make_temporary(&temporary) == 0 && create_in(temporary, run, ret) == 0 ? 0 : status;
 }
 
 const char *tb_record_folder(const struct tb_record *record)
 {
     return record->folder;
-}
-
-const char *tb_record_log_path(const struct tb_record *record)
-{
-    return record->log_path;
 }
 
 int tb_record_log_fd(const struct tb_record *record)
@@ -163,36 +142,40 @@ const char *tb_record_report_path(const struct tb_record *record)
     return record->report_path;
 }
 
-void tb_record_describe(const struct tb_record *record, json_t *report)
+static void write_replacement(void *data)
 {
-    json_object_set_new(report, "id", tb_json_text(tb_record_id(record)));
-    json_object_update(report, record->description);
-    json_object_set_new(report, "started", json_string(time_label(record->started, "%Y-%m-%dT%H:%M:%SZ").text));
-    json_object_set_new(report, "log", tb_json_text(record->log_path));
+    struct replacement *replacement = data;
+
+    tb_write_unsynced(replacement->path, replacement->text, strlen(replacement->text));
+    replacement->record->unwritten--;
+    free(replacement->path);
+    free(replacement->text);
+    free(replacement);
 }
 
-static void replace_member(const struct tb_record *record, const char *name, const json_t *fields)
+/* It takes the text. */
+static void replace_member(struct tb_record *record, const char *name, char *text)
 {
-    json_t *stored =
-        json_pack("{si sI}", "format", RECORD_FORMAT, "seconds", (json_int_t)(time(NULL) - record->started));
-    char *path = tb_format("%s/%s", record->folder, name);
+    if (record->unwritten >= MOST_UNWRITTEN) {
+        free(text);
+        return;
+    }
+    struct replacement *replacement = tb_alloc(sizeof *replacement);
 
-    json_object_update(stored, (json_t *)fields);
-    char *text = tb_json_dump(stored);
-    tb_write_unsynced(path, text, strlen(text));
-    free(text);
-    free(path);
-    json_decref(stored);
+    *replacement = (struct replacement){record, tb_format("%s/%s", record->folder, name), text};
+    record->unwritten++;
+    tb_disk_post(write_replacement, replacement);
 }
 
-void tb_record_update(struct tb_record *record, const json_t *live)
+void tb_record_update(struct tb_record *record, enum tb_run_state state, const char *line,
+                      const struct tb_status *status)
 {
-    replace_member(record, LIVE_FILE, live);
+    replace_member(record, LIVE_FILE, tb_live_json(state, line, status, tb_less(time(NULL), record->started)));
 }
 
-void tb_record_draft(struct tb_record *record, const json_t *draft)
+void tb_record_draft(struct tb_record *record, const struct tb_run_result *run)
 {
-    replace_member(record, DRAFT_FILE, draft);
+    replace_member(record, DRAFT_FILE, tb_draft_json(run, tb_less(time(NULL), record->started)));
 }
 
 /* The old log stays open, for whoever is still reading it. */
@@ -212,6 +195,7 @@ static int copy_log(const struct tb_record *record)
 
 int tb_record_restore(struct tb_record *record)
 {
+    tb_disk_await();
     if (access(record->log_path, F_OK) == 0)
         return 0;
     char *run_path = tb_format("%s/" RUN_FILE, record->folder);
@@ -227,9 +211,9 @@ int tb_record_restore(struct tb_record *record)
     return status < 0 ? status : 1;
 }
 
-int tb_record_finish(struct tb_record *record, const json_t *report)
+int tb_record_finish(struct tb_record *record, const struct tb_run_result *run)
 {
-    char *text = tb_json_dump(report), *draft_path = tb_format("%s/" DRAFT_FILE, record->folder);
+    char *text = tb_result_json(run), *draft_path = tb_format("%s/" DRAFT_FILE, record->folder);
     int status = time(NULL) - record->started < WORTH_SYNCING_SECONDS
                      ? tb_write_unsynced(record->report_path, text, strlen(text))
                      : tb_write_atomically(record->report_path, text, strlen(text));
@@ -249,7 +233,7 @@ void tb_record_free(struct tb_record *record)
         close(record->log_fd);
     if (record->lock_fd >= 0)
         close(record->lock_fd);
-    json_decref(record->description);
+    free(record->start);
     free(record->report_path);
     free(record->log_path);
     free(record->folder);

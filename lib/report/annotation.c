@@ -13,10 +13,9 @@ static void add_encoded(struct tb_buf *out, const char *text, const char *specia
     }
 }
 
-static void add_place(struct tb_buf *out, const json_t *cause)
+static void add_location(struct tb_buf *out, const struct tb_error *cause)
 {
-    const char *file = tb_json_get_text(cause, "file");
-    double line = tb_json_get_number(cause, "file_line");
+    const char *file = cause->file;
 
     if (!file)
         return;
@@ -25,28 +24,28 @@ static void add_place(struct tb_buf *out, const json_t *cause)
         file = strchr(file, '/') + 1;
     tb_buf_puts(out, "file=");
     add_encoded(out, file, "%:,");
-    if (line > 0)
-        tb_buf_printf(out, ",line=%.0f", line);
+    if (cause->file_line > 0)
+        tb_buf_printf(out, ",line=%u", cause->file_line);
     tb_buf_puts(out, ",");
 }
 
-void tb_report_annotation(const json_t *report, struct tb_buf *out)
+/* The runner reads standard error too, so JSON on standard output stays JSON. */
+void tb_report_annotate(const struct tb_run_result *result)
 {
-    const char *outcome = tb_json_get_text(report, "outcome");
-    struct tb_buf screen = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf screen = {0}, line = {0};
 
-    if (!outcome || tb_is_one_of(outcome, "ok cancelled"))
+    if (!tb_equal(getenv("GITHUB_ACTIONS"), "true") || result->outcome == TB_OK || result->outcome == TB_CANCELLED)
         return;
-    tb_report_text(report, false, &screen);
+    tb_report_text(result, false, &screen);
     char *rest = tb_trim(screen.data);
     const char *title = strsep(&rest, "\n");
 
-    tb_buf_puts(out, "::error ");
-    add_place(out, json_object_get(report, "cause"));
-    tb_buf_puts(out, "title=");
-    add_encoded(out, title, "%:,");
-    tb_buf_puts(out, "::");
-    add_encoded(out, rest ? rest : title, "%");
-    tb_buf_puts(out, "\n");
-    tb_buf_done(&screen);
+    tb_buf_puts(&line, "::error ");
+    add_location(&line, &result->diagnosis.cause);
+    tb_buf_puts(&line, "title=");
+    add_encoded(&line, title, "%:,");
+    tb_buf_puts(&line, "::");
+    add_encoded(&line, rest ? rest : title, "%");
+    tb_buf_puts(&line, "\n");
+    tb_say_lines(line.data);
 }

@@ -2,24 +2,19 @@
 
 #include <string.h>
 
-static const char *text_at(const json_t *cause, size_t i)
+static const char *text_at(const struct tb_error *cause, size_t i)
 {
-    const char *text = tb_json_get_text(json_array_get(json_object_get(cause, "context"), i), "text");
-
-    return text ? text : "";
+    return i < cause->context_count ? cause->context[i].text : "";
 }
 
 /* The cause's own place in its context. Lines that a carriage return separates share a number. */
-static size_t own_index(const json_t *cause)
+static size_t own_index(const struct tb_error *cause)
 {
-    const json_t *context = json_object_get(cause, "context");
-    const char *text = tb_json_get_text(cause, "text");
     size_t i = 0;
 
-    for (; i < json_array_size(context); i++)
-        if (tb_json_get_number(json_array_get(context, i), "line") == tb_json_get_number(cause, "line") && text &&
-            strncmp(text_at(cause, i), text, 64) == 0)
-            break;
+    while (i < cause->context_count &&
+           (cause->context[i].number != cause->line || strncmp(text_at(cause, i), cause->text, 64) != 0))
+        i++;
     return i;
 }
 
@@ -29,7 +24,7 @@ static bool starts_the_story(const char *text)
     return tb_after(text, "File \"") || tb_after(text, "CMake Error") || strstr(text, ": in function ");
 }
 
-struct excerpt excerpt_before(const json_t *cause)
+struct excerpt excerpt_before(const struct tb_error *cause)
 {
     struct excerpt excerpt = {0};
     size_t own = own_index(cause), first = own, earliest = tb_less(own, EXCERPT_MAX - 1);
@@ -43,26 +38,23 @@ struct excerpt excerpt_before(const json_t *cause)
         if (starts_the_story(text_at(cause, i)))
             first = i;
     /* An unknown tool's last words, and gfortran's and others' errors, follow what they are about. */
-    if (tb_equal(tb_json_get_text(cause, "kind"), "last-output") ||
-        (own > 0 && first == own && tb_after(text_at(cause, own), "Error: ")))
+    if (tb_equal(cause->kind, "last-output") || (own > 0 && first == own && tb_after(text_at(cause, own), "Error: ")))
         first = earliest;
     for (; first < own; first++)
         excerpt.lines[excerpt.count++] = text_at(cause, first);
     return excerpt;
 }
 
-static bool goes_on(const json_t *cause, const char *text, size_t shown)
+static bool goes_on(const struct tb_error *cause, const char *text, size_t shown)
 {
-    const char *own = tb_json_get_text(cause, "text");
-
     if (!*text || tb_after(text, "Call Stack") || strstr(text, "is reported only once"))
         return false;
     /* A source line and its caret, or a note; but CMake's messages, and those that stop in mid-sentence, just go on. */
-    return text[0] == ' ' || (shown == 0 && own && tb_ends_with(own, ":")) || strstr(text, ": note: ") ||
+    return text[0] == ' ' || (shown == 0 && tb_ends_with(cause->text, ":")) || strstr(text, ": note: ") ||
            strstr(text, " | ") || tb_after(text, ">>> ") || tb_after(text, "File \"");
 }
 
-struct excerpt excerpt_after(const json_t *cause)
+struct excerpt excerpt_after(const struct tb_error *cause)
 {
     struct excerpt excerpt = {0};
     size_t own = own_index(cause);

@@ -2,17 +2,17 @@
 #ifndef TBUILD_REPORT_EXCERPT_H
 #define TBUILD_REPORT_EXCERPT_H
 
-#include "tbuild/base.h"
+#include "tbuild/diagnose.h"
 
 enum { EXCERPT_MAX = 4 };
 
-/* It points into the report. */
+/* It points into the cause. */
 struct excerpt {
     const char *lines[EXCERPT_MAX];
     size_t count;
 };
 
-struct excerpt excerpt_before(const json_t *cause);
-struct excerpt excerpt_after(const json_t *cause);
+struct excerpt excerpt_before(const struct tb_error *cause);
+struct excerpt excerpt_after(const struct tb_error *cause);
 
 #endif

@@ -1,86 +1,69 @@
 /* One page that needs no other file and holds no script. */
 #include "html.h"
-#include "tbuild/report.h"
 
-#include <stdlib.h>
+#include <inttypes.h>
 #include <string.h>
 
 enum { MOST_CONTEXT_LINES = 60 };
 
-static const struct html_field run_fields[] = {
-    {"Run", "id"},
-    {"Started", "started"},
-    {"Exit status", "exit_status", HTML_COUNT},
-    {"Folder", "directory", HTML_CODE},
-    {"Log", "log", HTML_CODE},
-    {0},
-};
-
-static const struct html_field memory_fields[] = {
-    {"Peak", "peak_kib", HTML_SIZE},        {"Limit", "limit_kib", HTML_SIZE},
-    {"Jobs", "jobs", HTML_COUNT},           {"Held back for", "held_seconds", HTML_SECONDS},
-    {"Evictions", "evictions", HTML_COUNT}, {"Work lost to them", "lost_seconds", HTML_SECONDS},
-    {"Pauses", "pauses", HTML_COUNT},       {0},
-};
-
-static const struct html_field fact_fields[] = {
-    {"Board", "board"},
-    {"JetPack", "jetpack"},
-    {"Cores", "cores", HTML_COUNT},
-    {"Memory", "memory_kib", HTML_SIZE},
-    {"Swap", "swap_kib", HTML_SIZE},
-    {"GPU architecture", "gpu_archs"},
-    {"CUDA", "cuda"},
-    {"GCC", "gcc"},
-    {"Clang", "clang"},
-    {"CMake", "cmake"},
-    {"Python", "python"},
-    {"PyTorch", "pytorch"},
-    {0},
-};
-
-static const struct html_field job_columns[] = {
-    {"File", "file", HTML_CODE}, {"Peak", "peak_kib", HTML_SIZE}, {"Time", "seconds", HTML_SECONDS}, {0}};
+static const struct html_field job_columns[] = {{"File", HTML_CODE}, {"Peak", HTML_NUMBER}, {"Time", HTML_NUMBER}, {0}};
 static const struct html_field failure_columns[] = {
-    {"Error", "text", HTML_CODE}, {"Target", "target", HTML_CODE}, {"Log line", "line", HTML_COUNT}, {0}};
-static const struct html_field change_columns[] = {
-    {"Variable", "name", HTML_CODE}, {"Value", "value", HTML_CODE}, {"Reason", "reason"}, {0}};
-static const struct html_field repair_columns[] = {{"What was done", "text"}, {0}};
-static const struct html_field finding_columns[] = {{"Level", "level"}, {"Finding", "text"}, {"Remedy", "remedy"}, {0}};
+    {"Error", HTML_CODE}, {"Target", HTML_CODE}, {"Log line", HTML_NUMBER}, {0}};
+static const struct html_field attempt_columns[] = {{"Cause", HTML_CODE}, {"Fix"}, {0}};
+static const struct html_field change_columns[] = {{"Variable", HTML_CODE}, {"Value", HTML_CODE}, {"Reason"}, {0}};
+static const struct html_field repair_columns[] = {{"What was done"}, {0}};
+static const struct html_field finding_columns[] = {{"Level"}, {"Finding"}, {"Remedy"}, {0}};
 
-/* The last screen's first line, or for a run that has not ended, its state. */
-static char *headline(const json_t *report)
+static const char *const shown_facts[][2] = {
+    {"Board", "board"},       {"JetPack", "jetpack"}, {"Cores", "cores"},
+    {"Memory", "memory_kib"}, {"Swap", "swap_kib"},   {"GPU architecture", "gpu_archs"},
+    {"CUDA", "cuda"},         {"GCC", "gcc"},         {"Clang", "clang"},
+    {"CMake", "cmake"},       {"Python", "python"},   {"PyTorch", "pytorch"},
+};
+
+#define ADD_ROW(cells, ...) add_row(cells, (const char *[]){__VA_ARGS__}, TB_COUNT(((const char *[]){__VA_ARGS__})))
+
+static void add_row(struct tb_strv *cells, const char *const *texts, size_t count)
 {
-    const char *state = tb_json_get_text(report, "state");
-    struct tb_buf screen = {0};
-
-    if (state && !tb_json_get_text(report, "outcome"))
-        return tb_format("build %s", state);
-    tb_report_text(report, false, &screen);
-    const char *words = tb_after(screen.data, "tbuild: ");
-    char *line = tb_strndup(words, strcspn(words, "\n"));
-    tb_buf_done(&screen);
-    return line;
+    for (size_t i = 0; i < count; i++)
+        tb_strv_add(cells, texts[i] ? texts[i] : "");
 }
 
-static void add_head(struct tb_buf *page, const json_t *report)
+/* The last screen's first line, or for a run that has not ended, its state. */
+static char *headline(const struct tb_run_result *result)
 {
-    char *verdict = headline(report);
-    struct tb_buf command = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf screen = {0};
+
+    if (result->state != TB_UNRECORDED && result->outcome == TB_NO_OUTCOME)
+        return tb_format("build %s", tb_run_state_names[result->state]);
+    tb_report_text(result, false, &screen);
+    const char *words = tb_after(screen.data, "tbuild: ");
+    return tb_strndup(words, strcspn(words, "\n"));
+}
+
+static void add_head(struct tb_buf *page, const struct tb_run_result *result)
+{
+    TB_AUTO_FREE char *title = headline(result);
+    TB_CLEANUP(tb_buf_done) struct tb_buf command = {0};
+    struct tb_label started = tb_utc_label(result->started), status = html_count_label(result->exit_status);
 
     html_add(page,
              "<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>\n"
              "<meta name=viewport content=\"width=device-width\">\n"
              "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
              "<title>tbuild: %s</title>\n",
-             verdict);
+             title);
     tb_buf_printf(page, "<style>\n%s</style>\n", html_style);
-    html_add(page, "<h1 class=\"%s\">%s</h1>\n", tb_json_get_text(report, "outcome"), verdict);
-    tb_buf_add_json_command(&command, json_object_get(report, "command"));
+    html_add(page, "<h1 class=\"%s\">%s</h1>\n", tb_outcome_names[result->outcome], title);
+    tb_buf_add_command(&command, result->command.items);
     html_add(page, "<p><code>%s</code></p>\n", command.data);
-    html_add_fields(page, NULL, report, run_fields);
-    tb_buf_done(&command);
-    free(verdict);
+    html_add_fields(page, NULL,
+                    (struct html_field[]){{"Run", HTML_PROSE, result->id},
+                                          {"Started", HTML_PROSE, result->started > 0 ? started.text : NULL},
+                                          {"Exit status", HTML_NUMBER, result->exit_status >= 0 ? status.text : NULL},
+                                          {"Folder", HTML_CODE, result->directory},
+                                          {"Log", HTML_CODE, result->log},
+                                          {0}});
 }
 
 static void add_paragraph(struct tb_buf *page, const char *text)
@@ -89,85 +72,113 @@ static void add_paragraph(struct tb_buf *page, const char *text)
         html_add(page, "<p>%s</p>\n", text);
 }
 
-static void add_context(struct tb_buf *page, const json_t *cause)
+static void add_context(struct tb_buf *page, const struct tb_error *cause)
 {
-    const json_t *lines = json_object_get(cause, "context");
-
-    if (json_array_size(lines) == 0)
+    if (cause->context_count == 0)
         return;
     html_add(page, "<h2>In the log</h2>\n<pre>");
-    for (size_t i = 0; i < TB_MIN(json_array_size(lines), MOST_CONTEXT_LINES); i++) {
-        const json_t *line = json_array_get(lines, i);
-        double number = tb_json_get_number(line, "line");
-
-        tb_buf_printf(page, "<i>%6.0f  </i>", number);
-        html_add(page, number == tb_json_get_number(cause, "line") ? "<mark>%s</mark>\n" : "%s\n",
-                 tb_json_get_text(line, "text"));
+    for (size_t i = 0; i < TB_MIN(cause->context_count, MOST_CONTEXT_LINES); i++) {
+        tb_buf_printf(page, "<i>%6" PRIu64 "  </i>", cause->context[i].number);
+        html_add(page, cause->context[i].number == cause->line ? "<mark>%s</mark>\n" : "%s\n", cause->context[i].text);
     }
     html_add(page, "</pre>\n");
 }
 
-static void add_cause(struct tb_buf *page, const json_t *report)
+static void add_cause(struct tb_buf *page, const struct tb_diagnosis *diagnosis, const char *stop_reason)
 {
-    const json_t *cause = json_object_get(report, "cause");
-    const char *reason = tb_json_get_text(json_object_get(report, "stop_reason"), "text");
-    const char *error = tb_json_get_text(cause, "text"), *target = tb_json_get_text(report, "target");
+    struct tb_strv cells = {0};
 
-    if (reason || error || target)
+    if (stop_reason || diagnosis->cause.text || diagnosis->target)
         html_add(page, "<h2>Cause</h2>\n");
-    add_paragraph(page, reason);
-    if (error)
-        html_add(page, "<pre class=cause>%s</pre>\n", error);
-    add_paragraph(page, tb_json_get_text(cause, "why"));
-    if (target)
-        html_add(page, "<p>It failed while making <code>%s</code>.</p>\n", target);
-    html_add_list(page, "What to try", json_object_get(report, "advice"));
-    add_context(page, cause);
-    html_add_table(page, "Other failures", json_object_get(report, "other_failures"), failure_columns);
+    add_paragraph(page, stop_reason);
+    if (diagnosis->cause.text)
+        html_add(page, "<pre class=cause>%s</pre>\n", diagnosis->cause.text);
+    add_paragraph(page, diagnosis->cause.why);
+    if (diagnosis->target)
+        html_add(page, "<p>It failed while making <code>%s</code>.</p>\n", diagnosis->target);
+    html_add_list(page, "What to try", &diagnosis->advice);
+    add_context(page, &diagnosis->cause);
+    for (const struct tb_other_failure *other = diagnosis->others; other < diagnosis->others + diagnosis->other_count;
+         other++)
+        ADD_ROW(&cells, other->error.text, other->target, html_count_label(other->error.line).text);
+    html_add_table(page, "Other failures", failure_columns, &cells);
 }
 
-static void add_attempts(struct tb_buf *page, const json_t *attempts)
+static void add_course(struct tb_buf *page, const struct tb_run_result *result)
 {
-    static const struct html_field columns[] = {{"Cause", "text", HTML_CODE}, {"Fix", "fix"}, {0}};
-    json_t *rows = json_array(), *attempt;
-    size_t i;
+    struct tb_strv cells = {0};
 
-    json_array_foreach(attempts, i, attempt) {
-        json_array_append_new(rows,
-                              json_pack("{sO? sO?}", "text", json_object_get(json_object_get(attempt, "cause"), "text"),
-                                        "fix", json_object_get(attempt, "fix")));
+    for (size_t i = 0; i < result->attempt_count; i++)
+        ADD_ROW(&cells, result->attempts[i].cause.text, result->attempts[i].fix);
+    html_add_table(page, "Earlier attempts", attempt_columns, &cells);
+    if (result->import_check.text)
+        html_add(page, "<h2>Importing torch</h2>\n<p>%s</p>\n", result->import_check.text);
+    html_add_list(page, NULL, &result->import_check.advice);
+    html_add_list(page, "Notes", &result->notes);
+    for (size_t i = 0; i < result->plan.finding_count; i++) {
+        const struct tb_finding *finding = &result->plan.findings[i];
+
+        ADD_ROW(&cells, tb_level_names[finding->level], finding->text, finding->remedy);
     }
-    html_add_table(page, "Earlier attempts", rows, columns);
-    json_decref(rows);
+    html_add_table(page, "Before the build", finding_columns, &cells);
 }
 
-static void add_import_check(struct tb_buf *page, const json_t *check)
+static void add_ranks(struct tb_buf *page, const char *heading, const struct tb_stats_job ranks[TB_STATS_RANKS])
 {
-    if (!json_is_object(check))
-        return;
-    html_add(page, "<h2>Importing torch</h2>\n");
-    add_paragraph(page, tb_json_get_text(check, "text"));
-    html_add_list(page, NULL, json_object_get(check, "advice"));
+    struct tb_strv cells = {0};
+
+    for (const struct tb_stats_job *job = ranks; job < ranks + TB_STATS_RANKS && *job->file; job++)
+        ADD_ROW(&cells, job->file, tb_size_label(job->peak_kib).text, tb_duration_label(job->duration_ms).text);
+    html_add_table(page, heading, job_columns, &cells);
 }
 
-void tb_report_html(const json_t *report, struct tb_buf *out)
+static void add_stats(struct tb_buf *page, const struct tb_stats *stats)
 {
-    const json_t *environment = json_object_get(report, "environment");
+    struct tb_label limit = tb_size_label(stats->limit_kib);
 
-    add_head(out, report);
-    add_cause(out, report);
-    add_attempts(out, json_object_get(report, "attempts"));
-    add_import_check(out, json_object_get(report, "import_check"));
-    html_add_list(out, "Notes", json_object_get(report, "notes"));
-    html_add_table(out, "Before the build", json_object_get(environment, "findings"), finding_columns);
+    if (stats->step_ms > 0)
+        html_add_fields(
+            page, "Memory and jobs",
+            (struct html_field[]){{"Peak", HTML_NUMBER, tb_size_label(stats->peak_kib).text},
+                                  {"Limit", HTML_NUMBER, stats->limit_kib > 0 ? limit.text : NULL},
+                                  {"Jobs", HTML_NUMBER, html_count_label(stats->jobs).text},
+                                  {"Held back for", HTML_NUMBER, tb_duration_label(stats->held_ms).text},
+                                  {"Evictions", HTML_NUMBER, html_count_label(stats->evictions).text},
+                                  {"Work lost to them", HTML_NUMBER, tb_duration_label(stats->lost_ms).text},
+                                  {"Pauses", HTML_NUMBER, html_count_label(stats->pauses).text},
+                                  {0}});
+    html_add_charts(page, stats);
+    add_ranks(page, "Heaviest files", stats->heaviest);
+    add_ranks(page, "Slowest files", stats->slowest);
+}
 
-    html_add_fields(out, "Memory and jobs", json_object_get(report, "memory"), memory_fields);
-    html_add_charts(out, json_object_get(report, "timeline"));
-    html_add_table(out, "Heaviest files", json_object_get(report, "heaviest"), job_columns);
-    html_add_table(out, "Slowest files", json_object_get(report, "slowest"), job_columns);
+static void add_environment(struct tb_buf *page, const struct tb_run_result *result)
+{
+    struct html_field facts[TB_COUNT(shown_facts) + 1] = {{0}};
+    struct tb_label sizes[TB_COUNT(shown_facts)];
+    struct tb_strv cells = {0};
 
-    html_add_table(out, "Changes to the environment", json_object_get(environment, "changes"), change_columns);
-    html_add_table(out, "Repairs", json_object_get(environment, "repairs"), repair_columns);
-    html_add_fields(out, "Machine and versions", json_object_get(report, "facts"), fact_fields);
+    for (size_t i = 0; i < result->plan.change_count; i++)
+        ADD_ROW(&cells, result->plan.changes[i].name, result->plan.changes[i].value, result->plan.changes[i].reason);
+    html_add_table(page, "Changes to the environment", change_columns, &cells);
+    tb_strv_add_all(&cells, result->repairs.items);
+    html_add_table(page, "Repairs", repair_columns, &cells);
+    for (size_t i = 0; i < TB_COUNT(shown_facts); i++) {
+        facts[i] = (struct html_field){shown_facts[i][0], HTML_PROSE, tb_vars_get(&result->facts, shown_facts[i][1])};
+        if (facts[i].text && tb_ends_with(shown_facts[i][1], "_kib")) {
+            sizes[i] = tb_size_label(strtoull(facts[i].text, NULL, 10));
+            facts[i].text = sizes[i].text;
+        }
+    }
+    html_add_fields(page, "Machine and versions", facts);
+}
+
+void tb_report_html(const struct tb_run_result *result, struct tb_buf *out)
+{
+    add_head(out, result);
+    add_cause(out, &result->diagnosis, result->stop_reason.text);
+    add_course(out, result);
+    add_stats(out, &result->stats);
+    add_environment(out, result);
     html_add(out, "<footer>Written by tbuild " TB_VERSION "</footer>\n</html>\n");
 }

@@ -1,13 +1,12 @@
 /* Memory and jobs over time, as SVG with no script. */
 #include "html.h"
 
-#include <stdio.h>
-
 /* In the units of the drawing. */
 enum { WIDTH = 900, LEFT = 64, RIGHT = 870, TOP = 16, BELOW = 26, MOST_LEVELS = 4, MOST_TIMES = 8 };
 
 struct series {
-    const char *key, *label; /* its array in the timeline, which is also its class in the style sheet */
+    int key; /* its name is its class in the style sheet */
+    const char *label;
     enum { AREA, LINE, LIMIT } shape;
 };
 
@@ -21,37 +20,22 @@ struct chart {
 
 struct plot {
     const struct chart *chart;
-    const json_t *timeline;
-    size_t steps;
-    uint64_t step_ms;
+    const struct tb_stats *stats;
     uint64_t level, ceiling; /* the distance between grid lines, and the value at the top */
 };
-
-static struct tb_label count_label(uint64_t count)
-{
-    struct tb_label label;
-
-    snprintf(label.text, sizeof label.text, "%u", (unsigned)count);
-    return label;
-}
 
 static const struct chart charts[] = {
     {"Memory",
      210,
      tb_size_label,
-     {{"memory_kib", "used by the build", AREA}, {"capacity_kib", "room for it", LIMIT}},
+     {{TB_SERIES_MEMORY, "used by the build", AREA}, {TB_SERIES_CAPACITY, "room for it", LIMIT}},
      .marks_evictions = true},
-    {"Jobs", 130, count_label, {{"running", "running", AREA}, {"held", "held back", LINE}}},
+    {"Jobs", 130, html_count_label, {{TB_SERIES_RUNNING, "running", AREA}, {TB_SERIES_HELD, "held back", LINE}}},
 };
-
-static uint64_t value_at(const struct plot *plot, const char *key, size_t step)
-{
-    return html_amount(json_number_value(json_array_get(json_object_get(plot->timeline, key), step)));
-}
 
 static double x_of(const struct plot *plot, double step)
 {
-    return LEFT + (RIGHT - LEFT) * step / plot->steps;
+    return LEFT + (RIGHT - LEFT) * step / plot->stats->step_count;
 }
 
 static int y_of(const struct plot *plot, uint64_t value)
@@ -68,8 +52,8 @@ static void choose_scale(struct plot *plot)
         const struct series *series = &plot->chart->series[i];
         uint64_t *highest = series->shape == LIMIT ? &highest_limit : &highest_value;
 
-        for (size_t step = 0; step < plot->steps; step++)
-            *highest = TB_MAX(*highest, value_at(plot, series->key, step));
+        for (size_t step = 0; step < plot->stats->step_count; step++)
+            *highest = TB_MAX(*highest, plot->stats->steps[step][series->key]);
     }
     uint64_t highest = TB_CLAMP(highest_limit, highest_value, 4 * highest_value);
     for (plot->level = 1; plot->level * MOST_LEVELS < highest;)
@@ -89,23 +73,23 @@ static uint64_t time_between_labels(uint64_t total_ms)
 
 static void draw_axes(struct tb_buf *page, const struct plot *plot)
 {
-    uint64_t total_ms = plot->steps * plot->step_ms, interval_ms = time_between_labels(total_ms);
+    uint64_t total_ms = plot->stats->step_count * plot->stats->step_ms, interval_ms = time_between_labels(total_ms);
 
     for (uint64_t value = 0; value <= plot->ceiling; value += plot->level)
         tb_buf_printf(page, "<path class=grid d=\"M%d %dH%d\"/><text class=y x=%d y=%d>%s</text>\n", LEFT,
                       y_of(plot, value), RIGHT, LEFT - 8, y_of(plot, value) + 4,
                       value ? plot->chart->label(value).text : "0");
     for (uint64_t ms = 0; ms <= total_ms; ms += interval_ms)
-        tb_buf_printf(page, "<text x=%.0f y=%d>%s</text>\n", x_of(plot, (double)ms / plot->step_ms),
+        tb_buf_printf(page, "<text x=%.0f y=%d>%s</text>\n", x_of(plot, (double)ms / plot->stats->step_ms),
                       plot->chart->bottom + 18, ms ? tb_duration_label(ms).text : "0");
 }
 
 static void draw_series(struct tb_buf *page, const struct plot *plot, const struct series *series)
 {
-    tb_buf_printf(page, "<path class=%s d=\"M%d %d", series->key, LEFT,
-                  y_of(plot, series->shape == AREA ? 0 : value_at(plot, series->key, 0)));
-    for (size_t step = 0; step < plot->steps; step++) {
-        uint64_t value = value_at(plot, series->key, step);
+    tb_buf_printf(page, "<path class=%s d=\"M%d %d", tb_series_names[series->key], LEFT,
+                  y_of(plot, series->shape == AREA ? 0 : plot->stats->steps[0][series->key]));
+    for (size_t step = 0; step < plot->stats->step_count; step++) {
+        uint64_t value = plot->stats->steps[step][series->key];
 
         /* What is off the scale leaves a gap, lest it be read as the top of the scale. */
         tb_buf_printf(page, value > plot->ceiling ? "V%dM%.1f %d" : "V%dH%.1f", y_of(plot, value), x_of(plot, step + 1),
@@ -118,13 +102,13 @@ static void draw_series(struct tb_buf *page, const struct plot *plot, const stru
 
 static void mark_evictions(struct tb_buf *page, const struct plot *plot)
 {
-    for (size_t step = 0; step < plot->steps; step++) {
-        uint64_t count = value_at(plot, "evictions", step);
+    for (size_t step = 0; step < plot->stats->step_count; step++) {
+        uint64_t count = plot->stats->steps[step][TB_SERIES_EVICTIONS];
 
         if (count > 0)
             tb_buf_printf(page, "<path class=evictions d=\"M%.1f %dl-4-9h8z\"><title>%s evicted at %s</title></path>\n",
-                          x_of(plot, step + 0.5), TOP - 3, count_label(count).text,
-                          tb_duration_label(step * plot->step_ms).text);
+                          x_of(plot, step + 0.5), TOP - 3, html_count_label(count).text,
+                          tb_duration_label(step * plot->stats->step_ms).text);
     }
 }
 
@@ -135,7 +119,8 @@ static void draw(struct tb_buf *page, struct plot *plot)
     choose_scale(plot);
     html_add(page, "<figure><figcaption><b>%s</b>", chart->title);
     for (size_t i = 0; i < TB_COUNT(chart->series); i++)
-        html_add(page, " <span><i class=%s></i>%s</span>", chart->series[i].key, chart->series[i].label);
+        html_add(page, " <span><i class=%s></i>%s</span>", tb_series_names[chart->series[i].key],
+                 chart->series[i].label);
     if (chart->marks_evictions)
         html_add(page, " <span><i class=evictions></i>job evicted, to run again later</span>");
     tb_buf_printf(page, "</figcaption>\n<svg viewBox=\"0 0 %d %d\" role=img aria-label=\"%s over time\">\n", WIDTH,
@@ -148,16 +133,8 @@ static void draw(struct tb_buf *page, struct plot *plot)
     html_add(page, "</svg></figure>\n");
 }
 
-void html_add_charts(struct tb_buf *page, const json_t *timeline)
+void html_add_charts(struct tb_buf *page, const struct tb_stats *stats)
 {
-    struct plot plot = {
-        .timeline = timeline,
-        .steps = json_array_size(json_object_get(timeline, "memory_kib")),
-        .step_ms = html_amount(tb_json_get_number(timeline, "step_seconds") * 1000),
-    };
-
-    for (size_t i = 0; i < TB_COUNT(charts) && plot.steps > 0 && plot.step_ms > 0; i++) {
-        plot.chart = &charts[i];
-        draw(page, &plot);
-    }
+    for (size_t i = 0; i < TB_COUNT(charts) && stats->step_count > 0 && stats->step_ms > 0; i++)
+        draw(page, &(struct plot){&charts[i], stats});
 }

@@ -1,22 +1,11 @@
-/* JSON values laid out as tables and lists. */
+/* Tables and lists. */
 #include "html.h"
 
 enum { MOST_ROWS = 100 };
 
-static void add_value(struct tb_buf *page, const json_t *value, const struct html_field *field)
+static void add_value(struct tb_buf *page, const char *text, enum html_form form)
 {
-    double number = json_number_value(value);
-
-    for (size_t i = 0; i < TB_MIN(json_array_size(value), MOST_ROWS); i++)
-        html_add(page, i > 0 ? ", %s" : "%s", json_string_value(json_array_get(value, i)));
-    if (json_is_string(value))
-        html_add(page, field->form == HTML_CODE ? "<code>%s</code>" : "%s", json_string_value(value));
-    else if (json_is_number(value) && field->form == HTML_SIZE)
-        html_add(page, "%s", tb_size_label(html_amount(number)).text);
-    else if (json_is_number(value) && field->form == HTML_SECONDS)
-        html_add(page, "%s", tb_duration_label(html_amount(number * 1000)).text);
-    else if (json_is_number(value))
-        tb_buf_printf(page, "%.0f", number);
+    html_add(page, form == HTML_CODE && *text ? "<code>%s</code>" : "%s", text);
 }
 
 static void add_heading(struct tb_buf *page, const char *heading)
@@ -25,62 +14,62 @@ static void add_heading(struct tb_buf *page, const char *heading)
         html_add(page, "<h2>%s</h2>\n", heading);
 }
 
-static void note_rest(struct tb_buf *page, const json_t *array)
+static void note_rest(struct tb_buf *page, size_t rows)
 {
-    if (json_array_size(array) > MOST_ROWS)
-        tb_buf_printf(page, "<p>The JSON report has %zu more.</p>\n", json_array_size(array) - MOST_ROWS);
+    if (rows > MOST_ROWS)
+        tb_buf_printf(page, "<p>The JSON report has %zu more.</p>\n", rows - MOST_ROWS);
 }
 
 static const char *alignment(const struct html_field *column)
 {
-    return column->form == HTML_PROSE || column->form == HTML_CODE ? "text" : "number";
+    return column->form == HTML_NUMBER ? "number" : "text";
 }
 
-void html_add_table(struct tb_buf *page, const char *heading, const json_t *rows, const struct html_field *columns)
+void html_add_table(struct tb_buf *page, const char *heading, const struct html_field *columns, struct tb_strv *cells)
 {
-    if (json_array_size(rows) == 0)
+    size_t width = 0;
+
+    if (cells->count == 0)
         return;
     add_heading(page, heading);
     html_add(page, "<table><tr>");
-    for (const struct html_field *column = columns; column->key; column++)
-        html_add(page, "<th class=%s>%s", alignment(column), column->label);
-    for (size_t i = 0; i < TB_MIN(json_array_size(rows), MOST_ROWS); i++) {
-        html_add(page, "\n<tr>");
-        for (const struct html_field *column = columns; column->key; column++) {
-            html_add(page, "<td class=%s>", alignment(column));
-            add_value(page, json_object_get(json_array_get(rows, i), column->key), column);
-        }
+    do
+        html_add(page, "<th class=%s>%s", alignment(&columns[width]), columns[width].label);
+    while (columns[++width].label);
+    for (size_t i = 0; i < TB_MIN(cells->count, MOST_ROWS * width); i++) {
+        html_add(page, i % width == 0 ? "\n<tr><td class=%s>" : "<td class=%s>", alignment(&columns[i % width]));
+        add_value(page, cells->items[i], columns[i % width].form);
     }
     html_add(page, "\n</table>\n");
-    note_rest(page, rows);
+    note_rest(page, cells->count / width);
+    tb_strv_done(cells);
 }
 
-void html_add_fields(struct tb_buf *page, const char *heading, const json_t *object, const struct html_field *fields)
+void html_add_fields(struct tb_buf *page, const char *heading, const struct html_field *fields)
 {
-    struct tb_buf items = {0}, value = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf items = {0};
 
-    for (const struct html_field *field = fields; field->key; field++) {
-        tb_buf_clear(&value);
-        add_value(&value, json_object_get(object, field->key), field);
-        if (value.length > 0)
-            tb_buf_printf(&items, "<div><dt>%s<dd>%s</div>\n", field->label, value.data);
+    for (const struct html_field *field = fields; field->label; field++) {
+        if (!field->text)
+            continue;
+        html_add(&items, "<div><dt>%s<dd>", field->label);
+        add_value(&items, field->text, field->form);
+        html_add(&items, "</div>\n");
     }
     if (items.length > 0) {
         add_heading(page, heading);
         tb_buf_printf(page, "<dl>\n%s</dl>\n", items.data);
     }
-    tb_buf_done(&items);
-    tb_buf_done(&value);
 }
 
-void html_add_list(struct tb_buf *page, const char *heading, const json_t *texts)
+void html_add_list(struct tb_buf *page, const char *heading, const struct tb_strv *texts)
 {
-    if (json_array_size(texts) == 0)
+    if (texts->count == 0)
         return;
     add_heading(page, heading);
     html_add(page, "<ul>\n");
-    for (size_t i = 0; i < TB_MIN(json_array_size(texts), MOST_ROWS); i++)
-        html_add(page, "<li>%s\n", json_string_value(json_array_get(texts, i)));
+    for (size_t i = 0; i < TB_MIN(texts->count, MOST_ROWS); i++)
+        html_add(page, "<li>%s\n", texts->items[i]);
     html_add(page, "</ul>\n");
-    note_rest(page, texts);
+    note_rest(page, texts->count);
 }

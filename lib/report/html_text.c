@@ -1,5 +1,7 @@
 #include "html.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 /* Keeps the page small whatever the report holds. The log has the whole line. */
@@ -41,7 +43,10 @@ void html_add(struct tb_buf *page, const char *markup, ...)
     tb_buf_puts(page, markup);
 }
 
-uint64_t html_amount(double number)
+struct tb_label html_count_label(uint64_t count)
 {
-    return number > 0 && number < 1e12 ? number + 0.5 : 0;
+    struct tb_label label;
+
+    snprintf(label.text, sizeof label.text, "%" PRIu64, count);
+    return label;
 }

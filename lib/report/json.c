@@ -1,5 +1,24 @@
-/* Writes results as the fields of a report (docs/report.md). */
+/* The one place where results become JSON (docs/report.md). */
 #include "tbuild/report.h"
+
+static void set(json_t *object, const char *key, json_t *value)
+{
+    json_object_set_new(object, key, value);
+}
+
+static void set_if_known(json_t *object, const char *key, const char *text)
+{
+    if (text)
+        set(object, key, tb_json_text(text));
+}
+
+static char *finish(json_t *document)
+{
+    char *text = tb_json_dump(document);
+
+    json_decref(document);
+    return text;
+}
 
 static json_t *vars_json(const struct tb_strv *vars)
 {
@@ -8,25 +27,12 @@ static json_t *vars_json(const struct tb_strv *vars)
     for (size_t i = 0; i < vars->count; i++) {
         TB_AUTO_FREE char *name = tb_name_of(vars->items[i]);
 
-        json_object_set_new(object, name, tb_json_text(tb_vars_get(vars, name)));
+        set(object, name, tb_json_text(tb_vars_get(vars, name)));
     }
     return object;
 }
 
-void tb_vars_add_json(struct tb_strv *vars, const json_t *object)
-{
-    const char *name;
-    json_t *value;
-
-    json_object_foreach((json_t *)object, name, value) {
-        if (json_is_string(value))
-            tb_strv_take(vars, tb_format("%s=%s", name, json_string_value(value)));
-        else if (json_is_number(value))
-            tb_strv_take(vars, tb_format("%s=%.0f", name, json_number_value(value)));
-    }
-}
-
-json_t *tb_progress_json(struct tb_progress progress)
+static json_t *progress_json(struct tb_progress progress)
 {
     if (progress.percent < 0)
         return json_null();
@@ -51,12 +57,12 @@ static json_t *cause_json(const struct tb_error *cause)
     for (size_t i = 0; i < cause->context_count; i++)
         json_array_append_new(context, json_pack("{s:I,s:o}", "line", (json_int_t)cause->context[i].number, "text",
                                                  tb_json_text(cause->context[i].text)));
-    json_object_set_new(object, "file", tb_json_text(cause->file));
-    json_object_set_new(object, "file_line", cause->file ? json_integer(cause->file_line) : json_null());
-    json_object_set_new(object, "why", tb_json_text(cause->why));
-    json_object_set_new(object, "context", context);
+    set(object, "file", tb_json_text(cause->file));
+    set(object, "file_line", cause->file ? json_integer(cause->file_line) : json_null());
+    set(object, "why", tb_json_text(cause->why));
+    set(object, "context", context);
     if (cause->symbols.count > 0)
-        json_object_set_new(object, "symbols", vars_json(&cause->symbols));
+        set(object, "symbols", vars_json(&cause->symbols));
     return object;
 }
 
@@ -67,15 +73,15 @@ static json_t *remedy_json(const struct tb_remedy *remedy)
 
     json_t *object = json_object();
     if (remedy->set.count > 0)
-        json_object_set_new(object, "set", vars_json(&remedy->set));
+        set(object, "set", vars_json(&remedy->set));
     if (remedy->append.count > 0)
-        json_object_set_new(object, "append", vars_json(&remedy->append));
+        set(object, "append", vars_json(&remedy->append));
     if (remedy->fresh_cache)
-        json_object_set_new(object, "fresh_cache", json_true());
+        set(object, "fresh_cache", json_true());
     if (remedy->fewer_jobs)
-        json_object_set_new(object, "fewer_jobs", json_true());
+        set(object, "fewer_jobs", json_true());
     if (remedy->retry)
-        json_object_set_new(object, "retry", json_true());
+        set(object, "retry", json_true());
     return object;
 }
 
@@ -86,7 +92,7 @@ static json_t *other_failures_json(const struct tb_diagnosis *diagnosis)
     for (size_t i = 0; i < diagnosis->other_count; i++) {
         json_t *other = error_json(&diagnosis->others[i].error);
 
-        json_object_set_new(other, "target", tb_json_text(diagnosis->others[i].target));
+        set(other, "target", tb_json_text(diagnosis->others[i].target));
         json_array_append_new(others, other);
     }
     return others;
@@ -97,15 +103,229 @@ json_t *tb_diagnosis_json(const struct tb_diagnosis *diagnosis)
     json_t *report =
         json_pack("{s:i,s:s,s:n}", "format", 1, "outcome", diagnosis->failed ? "failed" : "ok", "exit_status");
 
-    json_object_set_new(report, "cause", cause_json(&diagnosis->cause));
-    json_object_set_new(report, "advice", tb_json_texts(diagnosis->advice.items));
-    json_object_set_new(report, "log", json_null());
-    json_object_set_new(report, "target", tb_json_text(diagnosis->target));
-    json_object_set_new(report, "progress", tb_progress_json(diagnosis->progress));
-    json_object_set_new(report, "remedy", remedy_json(&diagnosis->remedy));
-    json_object_set_new(report, "other_failures", other_failures_json(diagnosis));
-    json_object_set_new(report, "learned",
-                        json_pack("{s:o,s:o}", "facts", vars_json(&diagnosis->learned_facts), "variables",
-                                  vars_json(&diagnosis->learned_variables)));
+    set(report, "cause", cause_json(&diagnosis->cause));
+    set(report, "advice", tb_json_texts(diagnosis->advice.items));
+    set(report, "log", json_null());
+    set(report, "target", tb_json_text(diagnosis->target));
+    set(report, "progress", progress_json(diagnosis->progress));
+    set(report, "remedy", remedy_json(&diagnosis->remedy));
+    set(report, "other_failures", other_failures_json(diagnosis));
+    set(report, "learned",
+        json_pack("{s:o,s:o}", "facts", vars_json(&diagnosis->learned_facts), "variables",
+                  vars_json(&diagnosis->learned_variables)));
     return report;
+}
+
+static json_t *stop_reason_json(const struct tb_stop_reason *reason)
+{
+    if (!reason->kind)
+        return json_null();
+    return json_pack("{so so}", "kind", tb_json_text(reason->kind), "text", tb_json_text(reason->text));
+}
+
+static void add_identity(json_t *report, const struct tb_run_result *result)
+{
+    set(report, "id", tb_json_text(result->id));
+    set(report, "name", tb_json_text(result->name));
+    set(report, "command", tb_json_texts(result->command.items));
+    set(report, "directory", tb_json_text(result->directory));
+    set(report, "started", json_string(tb_utc_label(result->started).text));
+    set(report, "log", tb_json_text(result->log));
+}
+
+static json_t *facts_json(const struct tb_strv *facts)
+{
+    json_t *object = vars_json(facts), *value;
+    const char *name;
+
+    json_object_foreach(object, name, value) {
+        if (tb_equal(name, "cores") || tb_ends_with(name, "_kib"))
+            json_object_iter_set_new(object, json_object_key_to_iter(name),
+                                     json_integer(strtoll(json_string_value(value), NULL, 10)));
+    }
+    return object;
+}
+
+static void add_plan(json_t *report, const struct tb_run_result *result)
+{
+    const struct tb_plan *plan = &result->plan;
+    json_t *changes = json_array(), *findings = json_array(), *repairs = json_array();
+
+    for (size_t i = 0; i < plan->change_count; i++) {
+        const struct tb_change *made = &plan->changes[i];
+
+        json_array_append_new(changes, json_pack("{so so so}", "name", tb_json_text(made->name), "value",
+                                                 tb_json_text(made->value), "reason", tb_json_text(made->reason)));
+    }
+    for (size_t i = 0; i < plan->finding_count; i++) {
+        const struct tb_finding *found = &plan->findings[i];
+
+        json_array_append_new(findings,
+                              json_pack("{ss ss so so}", "level", tb_level_names[found->level], "kind", found->kind,
+                                        "text", tb_json_text(found->text), "remedy", tb_json_text(found->remedy)));
+    }
+    for (size_t i = 0; i < result->repairs.count; i++)
+        json_array_append_new(repairs, json_pack("{so}", "text", tb_json_text(result->repairs.items[i])));
+    set(report, "facts", facts_json(&result->facts));
+    set(report, "environment",
+        json_pack("{so so so so}", "changes", changes, "findings", findings, "variables", vars_json(&plan->vars),
+                  "repairs", repairs));
+}
+
+static json_t *attempts_json(const struct tb_run_result *result)
+{
+    json_t *attempts = json_array();
+
+    for (size_t i = 0; i < result->attempt_count; i++) {
+        const struct tb_failed_attempt *attempt = &result->attempts[i];
+        json_t *cause = attempt->cause.text ? cause_json(&attempt->cause) : stop_reason_json(&attempt->stop_reason);
+
+        json_array_append_new(attempts, json_pack("{so so}", "cause", cause, "fix", tb_json_text(attempt->fix)));
+    }
+    return attempts;
+}
+
+static json_t *import_check_json(const struct tb_import_check *check)
+{
+    if (!check->text)
+        return json_null();
+
+    json_t *object = json_pack("{sb so so}", "ok", check->ok, "text", tb_json_text(check->text), "advice",
+                               tb_json_texts(check->advice.items));
+    set_if_known(object, "version", check->torch.version);
+    set_if_known(object, "file", check->torch.file);
+    if (check->torch.version)
+        set(object, "cuda", tb_json_text(check->torch.cuda));
+    set_if_known(object, "cpu", check->torch.cpu);
+    set_if_known(object, "gpu", check->torch.gpu);
+    set_if_known(object, "kind", check->kind);
+    set_if_known(object, "output", check->output);
+    return object;
+}
+
+static json_t *ranks_json(const struct tb_stats_job ranks[TB_STATS_RANKS])
+{
+    json_t *jobs = json_array();
+
+    for (size_t i = 0; i < TB_STATS_RANKS && *ranks[i].file; i++)
+        json_array_append_new(jobs, json_pack("{so sI sf}", "file", tb_json_text(ranks[i].file), "peak_kib",
+                                              (json_int_t)ranks[i].peak_kib, "seconds", ranks[i].duration_ms / 1e3));
+    return jobs;
+}
+
+static json_t *timeline_json(const struct tb_stats *stats)
+{
+    json_t *timeline = json_pack("{sI}", "step_seconds", (json_int_t)stats->step_ms / 1000);
+
+    for (int series = 0; series < TB_SERIES_COUNT; series++) {
+        json_t *values = json_array();
+
+        for (size_t i = 0; i < stats->step_count; i++)
+            json_array_append_new(values, json_integer(stats->steps[i][series]));
+        set(timeline, tb_series_names[series], values);
+    }
+    return timeline;
+}
+
+static void add_supervision(json_t *report, const struct tb_run_result *result)
+{
+    const struct tb_stats *stats = &result->stats;
+
+    set(report, "attempts", attempts_json(result));
+    set(report, "memory",
+        json_pack("{sI so si sf si sf si si}", "peak_kib", (json_int_t)stats->peak_kib, "limit_kib",
+                  stats->limit_kib > 0 ? json_integer(stats->limit_kib) : json_null(), "jobs", stats->jobs,
+                  "held_seconds", stats->held_ms / 1e3, "evictions", stats->evictions, "lost_seconds",
+                  stats->lost_ms / 1e3, "pauses", stats->pauses, "reruns", stats->reruns));
+    set(report, "heaviest", ranks_json(stats->heaviest));
+    set(report, "slowest", ranks_json(stats->slowest));
+    set(report, "timeline", timeline_json(stats));
+    set(report, "notes", tb_json_texts(result->notes.items));
+}
+
+char *tb_result_json(const struct tb_run_result *result)
+{
+    json_t *report = result->diagnosed ? tb_diagnosis_json(&result->diagnosis)
+                                       : json_pack("{si sn sn sn s[]}", "format", TB_REPORT_FORMAT, "outcome",
+                                                   "exit_status", "cause", "advice");
+
+    set(report, "outcome", tb_json_text(tb_outcome_names[result->outcome]));
+    set(report, "exit_status", result->exit_status < 0 ? json_null() : json_integer(result->exit_status));
+    set(report, "log", tb_json_text(result->log));
+    if (result->id)
+        add_identity(report, result);
+    else if (result->command.count > 0)
+        set(report, "command", tb_json_texts(result->command.items));
+    if (result->duration_ms >= 0)
+        set(report, "seconds", json_real(result->duration_ms / 1e3));
+    if (result->planned || result->stop_reason.kind)
+        set(report, "stop_reason", stop_reason_json(&result->stop_reason));
+    if (result->planned)
+        add_plan(report, result);
+    if (result->notes.count > 0)
+        set(report, "notes", tb_json_texts(result->notes.items));
+    if (result->stats.step_ms > 0) {
+        add_supervision(report, result);
+        set(report, "import_check", import_check_json(&result->import_check));
+    }
+    return finish(report);
+}
+
+char *tb_doctor_json(const struct tb_run_result *result)
+{
+    json_t *report = json_pack("{si ss}", "format", TB_REPORT_FORMAT, "outcome", tb_outcome_names[result->outcome]);
+
+    add_plan(report, result);
+    return finish(report);
+}
+
+static json_t *installer_json(const struct tb_installer *installer)
+{
+    json_t *tags = json_array();
+
+    for (const struct tb_wheel_tag *tag = installer->fit.tags; tag < installer->fit.tags + TB_WHEEL_TAGS; tag++)
+        json_array_append_new(tags, json_pack("{ss so sb so}", "part", tag->part, "value", tb_json_text(tag->value),
+                                              "accepted", tag->accepted, "text", tb_json_text(tag->text)));
+    return json_pack("{sb so so ss so so}", "supported", installer->fit.supported, "tags", tags, "advice",
+                     tb_json_texts(installer->fit.advice.items), "command", installer->command, "python",
+                     tb_json_text(installer->target.python), "pip", tb_json_text(installer->target.pip));
+}
+
+char *tb_wheel_json(const char *file_name, const struct tb_installer *installers, size_t count)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, installer_json(&installers[i]));
+    return finish(json_pack("{si so sb so}", "format", TB_REPORT_FORMAT, "wheel", tb_json_text(file_name), "supported",
+                            installers[0].fit.supported, "installers", list));
+}
+
+char *tb_start_json(const struct tb_run_result *result, pid_t pid, const char *boot_id)
+{
+    json_t *start = json_pack("{si si so}", "format", TB_REPORT_FORMAT, "pid", pid, "boot_id", tb_json_text(boot_id));
+
+    add_identity(start, result);
+    return finish(start);
+}
+
+char *tb_live_json(enum tb_run_state state, const char *line, const struct tb_status *status, uint64_t seconds)
+{
+    json_t *live = json_pack("{si sI ss ss}", "format", TB_REPORT_FORMAT, "seconds", (json_int_t)seconds, "state",
+                             tb_run_state_names[state], "line", line);
+
+    if (status && status->progress.percent >= 0)
+        set(live, "progress", progress_json(status->progress));
+    if (status && status->left_ms >= 0)
+        set(live, "seconds_left", json_integer(status->left_ms / 1000));
+    return finish(live);
+}
+
+char *tb_draft_json(const struct tb_run_result *result, uint64_t seconds)
+{
+    json_t *draft = json_pack("{si sI}", "format", TB_REPORT_FORMAT, "seconds", (json_int_t)seconds);
+
+    add_plan(draft, result);
+    add_supervision(draft, result);
+    return finish(draft);
 }

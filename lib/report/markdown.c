@@ -2,109 +2,84 @@
 #include "redact.h"
 #include "tbuild/report.h"
 
-#include <stdlib.h>
+#include <inttypes.h>
 #include <string.h>
 
 static void add_line(struct tb_buf *block, const char *prefix, const char *text)
 {
-    if (!text)
-        return;
-    tb_buf_add_printable(block, prefix);
-    tb_buf_add_printable(block, text);
-    tb_buf_puts(block, "\n");
+    if (text)
+        tb_buf_add_line(block, "%s%s", prefix, text);
 }
 
-static void fill_cause(const json_t *report, struct tb_buf *block)
+static void fill_cause(const struct tb_run_result *result, struct tb_buf *block)
 {
-    const json_t *cause = json_object_get(report, "cause");
+    const struct tb_error *cause = &result->diagnosis.cause;
 
-    add_line(block, "", tb_json_get_text(json_object_get(report, "stop_reason"), "text"));
-    add_line(block, "", tb_json_get_text(cause, "text"));
-    add_line(block, "kind:   ", tb_json_get_text(cause, "kind"));
-    add_line(block, "target: ", tb_json_get_text(report, "target"));
-    add_line(block, "why:    ", tb_json_get_text(cause, "why"));
+    add_line(block, "", result->stop_reason.text);
+    add_line(block, "", cause->text);
+    add_line(block, "kind:   ", cause->kind);
+    add_line(block, "target: ", result->diagnosis.target);
+    add_line(block, "why:    ", cause->why);
 }
 
-static void add_numbered_lines(const json_t *lines, double marked, struct tb_buf *block)
+static void fill_context(const struct tb_run_result *result, struct tb_buf *block)
 {
-    size_t i;
-    json_t *line;
+    const struct tb_error *cause = &result->diagnosis.cause;
 
-    json_array_foreach(lines, i, line) {
-        double number = tb_json_get_number(line, "line");
-
-        tb_buf_printf(block, "%s%6.0f  ", number == marked ? ">" : " ", number);
-        add_line(block, "", tb_json_get_text(line, "text") ? tb_json_get_text(line, "text") : "");
-    }
+    for (size_t i = 0; i < cause->context_count; i++)
+        tb_buf_add_line(block, "%s%6" PRIu64 "  %s", cause->context[i].number == cause->line ? ">" : " ",
+                        cause->context[i].number, cause->context[i].text);
 }
 
-static void fill_context(const json_t *report, struct tb_buf *block)
+static void fill_other_failures(const struct tb_run_result *result, struct tb_buf *block)
 {
-    const json_t *cause = json_object_get(report, "cause");
-
-    add_numbered_lines(json_object_get(cause, "context"), tb_json_get_number(cause, "line"), block);
+    for (size_t i = 0; i < result->diagnosis.other_count; i++)
+        tb_buf_add_line(block, " %6" PRIu64 "  %s", result->diagnosis.others[i].error.line,
+                        result->diagnosis.others[i].error.text);
 }
 
-static void fill_other_failures(const json_t *report, struct tb_buf *block)
+static void fill_advice(const struct tb_run_result *result, struct tb_buf *block)
 {
-    add_numbered_lines(json_object_get(report, "other_failures"), 0, block);
+    for (size_t i = 0; i < result->diagnosis.advice.count; i++)
+        add_line(block, "- ", result->diagnosis.advice.items[i]);
 }
 
-static void fill_advice(const json_t *report, struct tb_buf *block)
+static void fill_command(const struct tb_run_result *result, struct tb_buf *block)
 {
-    size_t i;
-    json_t *advice;
+    TB_CLEANUP(tb_buf_done) struct tb_buf command = {0};
 
-    json_array_foreach(json_object_get(report, "advice"), i, advice) {
-        add_line(block, "- ", json_string_value(advice));
-    }
-}
-
-static void fill_command(const json_t *report, struct tb_buf *block)
-{
-    struct tb_buf command = {0};
-    tb_buf_add_json_command(&command, json_object_get(report, "command"));
+    tb_buf_add_command(&command, result->command.items);
     add_line(block, "", command.data);
-    tb_buf_done(&command);
 }
 
 /* What the run recorded, and then what only its log tells. */
-static void add_pairs(json_t *recorded, json_t *learned, const char *separator, struct tb_buf *block)
+static void add_pairs(const struct tb_strv *recorded, const struct tb_strv *learned, const char *separator,
+                      struct tb_buf *block)
 {
-    json_t *pairs = json_object(), *value;
-    const char *name;
+    for (size_t i = 0; i < recorded->count + learned->count; i++) {
+        const char *pair = i < recorded->count ? recorded->items[i] : learned->items[i - recorded->count];
+        TB_AUTO_FREE char *name = tb_name_of(pair);
+        TB_CLEANUP(tb_buf_done) struct tb_buf value = {0};
 
-    json_object_update(pairs, recorded);
-    json_object_update_missing(pairs, learned);
-    json_object_foreach(pairs, name, value) {
-        struct tb_buf text = {0};
-
-        if (json_is_string(value))
-            (*separator == '=' ? tb_buf_add_quoted : tb_buf_puts)(&text, json_string_value(value));
-        else
-            tb_buf_printf(&text, "%.0f", json_number_value(value));
-        tb_buf_add_printable(block, name);
-        add_line(block, separator, tb_buf_text(&text));
-        tb_buf_done(&text);
+        (*separator == '=' ? tb_buf_add_quoted : tb_buf_puts)(&value, pair + strlen(name) + 1);
+        if (i < recorded->count || !tb_vars_get(recorded, name))
+            tb_buf_add_line(block, "%s%s%s", name, separator, tb_buf_text(&value));
     }
-    json_decref(pairs);
 }
 
-static void fill_facts(const json_t *report, struct tb_buf *block)
+static void fill_facts(const struct tb_run_result *result, struct tb_buf *block)
 {
-    add_pairs(json_object_get(report, "facts"), json_object_get(json_object_get(report, "learned"), "facts"), ": ",
-              block);
+    add_pairs(&result->facts, &result->diagnosis.learned_facts, ": ", block);
 }
 
-static void fill_variables(const json_t *report, struct tb_buf *block)
+static void fill_variables(const struct tb_run_result *result, struct tb_buf *block)
 {
-    add_pairs(json_object_get(json_object_get(report, "environment"), "variables"),
-              json_object_get(json_object_get(report, "learned"), "variables"), "=", block);
+    add_pairs(&result->plan.vars, &result->diagnosis.learned_variables, "=", block);
 }
 
 static const struct {
     const char *title;
-    void (*fill)(const json_t *report, struct tb_buf *block);
+    void (*fill)(const struct tb_run_result *result, struct tb_buf *block);
 } sections[] = {
     {"Cause", fill_cause},
     {"Context", fill_context},
@@ -126,15 +101,14 @@ static void add_section(struct tb_buf *out, const char *title, const char *text)
     tb_buf_done(&fence);
 }
 
-void tb_report_markdown(const json_t *report, const char *home, struct tb_buf *out)
+void tb_report_markdown(const struct tb_run_result *result, const char *home, struct tb_buf *out)
 {
     struct tb_buf page = {0}, block = {0};
-    bool ok = tb_equal(tb_json_get_text(report, "outcome"), "ok");
 
-    tb_buf_puts(&page, ok ? "## The log shows no failure\n" : "## Build failure\n");
+    tb_buf_puts(&page, result->outcome == TB_OK ? "## The log shows no failure\n" : "## Build failure\n");
     for (size_t i = 0; i < TB_COUNT(sections); i++) {
         tb_buf_clear(&block);
-        sections[i].fill(report, &block);
+        sections[i].fill(result, &block);
         if (block.length > 0)
             add_section(&page, sections[i].title, block.data);
     }

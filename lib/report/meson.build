@@ -1,2 +1,3 @@
-lib_sources += files('excerpt.c', 'json.c', 'markdown.c', 'redact.c', 'screen.c', 'text.c')
-lib_sources += files('annotation.c', 'html.c', 'html_chart.c', 'html_style.c', 'html_table.c', 'html_text.c')
+lib_sources += files(
+  'annotation.c', 'doctor.c', 'excerpt.c', 'html.c', 'html_chart.c', 'html_style.c', 'html_table.c', 'html_text.c',
+  'json.c', 'markdown.c', 'parse.c', 'redact.c', 'result.c', 'runs.c', 'screen.c', 'status_line.c', 'text.c')

@@ -3,45 +3,36 @@
 #include "screen.h"
 #include "tbuild/report.h"
 
-#include <stdlib.h>
+#include <inttypes.h>
 #include <string.h>
 
 enum { CAUSE_MOST = 5 * SCREEN_ROOM, CONTEXT_MOST = 2 * SCREEN_ROOM, OTHERS_SHOWN = 3 };
 
 static const struct {
-    const char *outcome, *of_run, *of_log;
-} headlines[] = {
-    {"ok", "build succeeded", "this log shows no failure"},
-    {"failed", "build failed", "this build failed"},
-    {"cancelled", "build cancelled", "this build was cancelled"},
-    {"timeout", "build timed out", "this build timed out"},
-    {"refused", "build refused", "this build was refused"},
+    const char *of_run, *of_log;
+} headlines[TB_OUTCOMES] = {
+    [TB_NO_OUTCOME] = {"build ended", "build ended"},
+    [TB_OK] = {"build succeeded", "this log shows no failure"},
+    [TB_FAILED] = {"build failed", "this build failed"},
+    [TB_CANCELLED] = {"build cancelled", "this build was cancelled"},
+    [TB_TIMED_OUT] = {"build timed out", "this build timed out"},
+    [TB_REFUSED] = {"build refused", "this build was refused"},
 };
 
-static void add_progress(struct tb_buf *out, const json_t *progress)
+static void add_headline(struct screen *screen, const struct tb_run_result *result)
 {
-    if (json_object_get(progress, "total"))
-        tb_buf_printf(out, ", at step %.0f of %.0f", tb_json_get_number(progress, "done"),
-                      tb_json_get_number(progress, "total"));
-    else if (json_object_get(progress, "percent"))
-        tb_buf_printf(out, ", at %.0f%%", tb_json_get_number(progress, "percent"));
-}
+    struct tb_progress progress = result->diagnosis.progress;
+    bool is_run = result->duration_ms >= 0, ok = result->outcome == TB_OK;
 
-static void add_headline(struct screen *screen, const json_t *report)
-{
-    const char *outcome = tb_json_get_text(report, "outcome"), *words = "build ended";
-    bool timed = json_is_number(json_object_get(report, "seconds")), ok = tb_equal(outcome, "ok");
-
-    for (size_t i = 0; i < TB_COUNT(headlines); i++)
-        if (tb_equal(outcome, headlines[i].outcome))
-            words = timed ? headlines[i].of_run : headlines[i].of_log;
     tb_buf_puts(screen->out, "tbuild: ");
-    screen_add(screen, ok ? STYLE_GOOD : STYLE_BAD, words);
-    if (timed && !tb_equal(outcome, "refused"))
-        tb_buf_printf(screen->out, " %s %s", ok ? "in" : "after",
-                      tb_duration_label(TB_CLAMP(tb_json_get_number(report, "seconds"), 0, 1e12) * 1000).text);
-    if (!ok)
-        add_progress(screen->out, json_object_get(report, "progress"));
+    screen_add(screen, ok ? STYLE_GOOD : STYLE_BAD,
+               is_run ? headlines[result->outcome].of_run : headlines[result->outcome].of_log);
+    if (is_run && result->outcome != TB_REFUSED)
+        tb_buf_printf(screen->out, " %s %s", ok ? "in" : "after", tb_duration_label(result->duration_ms).text);
+    if (!ok && progress.percent >= 0 && progress.total > 0)
+        tb_buf_printf(screen->out, ", at step %u of %u", progress.done, progress.total);
+    else if (!ok && progress.percent >= 0)
+        tb_buf_printf(screen->out, ", at %d%%", progress.percent);
     tb_buf_puts(screen->out, "\n");
 }
 
@@ -51,148 +42,112 @@ static void add_excerpt(struct screen *screen, const char *label, struct excerpt
         screen_row(screen, label, STYLE_FAINT, excerpt.lines[i], most);
 }
 
-static void add_cause(struct screen *screen, const json_t *cause, const char *label)
+static void add_cause(struct screen *screen, const struct tb_error *cause, const char *label)
 {
-    const char *text = tb_json_get_text(cause, "text"), *symbol;
-    double count = tb_json_get_number(cause, "count");
-    json_t *name;
-
-    if (!text)
-        return;
     add_excerpt(screen, "in", excerpt_before(cause), CONTEXT_MOST);
-    screen_row(screen, label, STYLE_STRONG, text, CAUSE_MOST);
+    screen_row(screen, label, STYLE_STRONG, cause->text, CAUSE_MOST);
     add_excerpt(screen, label, excerpt_after(cause), SCREEN_ROOM);
-    if (count > 1)
-        screen_printf(screen, label, "(and %.0f more like it)", count - 1);
-    json_object_foreach(json_object_get(cause, "symbols"), symbol, name) {
-        if (json_is_string(name))
-            screen_row(screen, "symbol", STYLE_PLAIN, json_string_value(name), CONTEXT_MOST);
-    }
-    screen_prose(screen, "why", tb_json_get_text(cause, "why"));
+    if (cause->count > 1)
+        screen_printf(screen, label, "(and %u more like it)", cause->count - 1);
+    for (size_t i = 0; i < cause->symbols.count; i++)
+        screen_row(screen, "symbol", STYLE_PLAIN, strchr(cause->symbols.items[i], '=') + 1, CONTEXT_MOST);
+    screen_prose(screen, "why", cause->why);
 }
 
-static void add_refusals(struct screen *screen, const json_t *findings, const char *already_said)
+static void add_refusals(struct screen *screen, const struct tb_plan *plan, const char *already_said)
 {
-    size_t i;
-    json_t *finding;
+    for (size_t i = 0; i < plan->finding_count; i++) {
+        const struct tb_finding *finding = &plan->findings[i];
 
-    json_array_foreach(findings, i, finding) {
-        const char *text = tb_json_get_text(finding, "text");
-
-        if (!tb_equal(tb_json_get_text(finding, "level"), "refusal"))
+        if (finding->level != TB_REFUSAL)
             continue;
-        screen_prose(screen, "cause", tb_equal(text, already_said) ? NULL : text);
-        screen_prose(screen, "try", tb_json_get_text(finding, "remedy"));
+        screen_prose(screen, "cause", tb_equal(finding->text, already_said) ? NULL : finding->text);
+        screen_prose(screen, "try", finding->remedy);
     }
 }
 
-static bool is_a_remedy_of(const json_t *findings, const char *advice)
+static bool is_a_refusals_remedy(const struct tb_plan *plan, const char *advice)
 {
-    size_t i;
-    json_t *finding;
-
-    json_array_foreach(findings, i, finding) {
-        if (tb_equal(tb_json_get_text(finding, "level"), "refusal") &&
-            tb_equal(tb_json_get_text(finding, "remedy"), advice))
+    for (size_t i = 0; i < plan->finding_count; i++)
+        if (plan->findings[i].level == TB_REFUSAL && tb_equal(plan->findings[i].remedy, advice))
             return true;
-    }
     return false;
 }
 
-static void add_texts(struct screen *screen, const char *label, const json_t *texts, const json_t *findings)
+static void add_texts(struct screen *screen, const char *label, const struct tb_strv *texts, const struct tb_plan *plan)
 {
-    size_t i;
-    json_t *text;
-
-    json_array_foreach(texts, i, text) {
-        if (!is_a_remedy_of(findings, json_string_value(text)))
-            screen_prose(screen, label, json_string_value(text));
-    }
+    for (size_t i = 0; i < texts->count; i++)
+        if (!is_a_refusals_remedy(plan, texts->items[i]))
+            screen_prose(screen, label, texts->items[i]);
 }
 
-static void add_other_failures(struct screen *screen, const json_t *others)
+static void add_other_failures(struct screen *screen, const struct tb_diagnosis *diagnosis)
 {
-    for (size_t i = 0; i < TB_MIN(json_array_size(others), OTHERS_SHOWN); i++) {
-        const json_t *other = json_array_get(others, i);
-        const char *text = tb_json_get_text(other, "text");
-        char *row = tb_format("line %.0f: %s", tb_json_get_number(other, "line"), text ? text : "");
+    for (size_t i = 0; i < TB_MIN(diagnosis->other_count, OTHERS_SHOWN); i++) {
+        const struct tb_error *error = &diagnosis->others[i].error;
+        TB_AUTO_FREE char *row = tb_format("line %" PRIu64 ": %s", error->line, error->text);
 
         screen_row(screen, "also", STYLE_PLAIN, row, CONTEXT_MOST);
-        free(row);
     }
-    if (json_array_size(others) > OTHERS_SHOWN)
-        screen_printf(screen, "also", "and %zu more", json_array_size(others) - OTHERS_SHOWN);
+    if (diagnosis->other_count > OTHERS_SHOWN)
+        screen_printf(screen, "also", "and %zu more", diagnosis->other_count - OTHERS_SHOWN);
 }
 
-static void add_attempts(struct screen *screen, const json_t *attempts)
+static void add_attempts(struct screen *screen, const struct tb_run_result *result)
 {
-    size_t i;
-    json_t *attempt;
+    for (size_t i = 0; i < result->attempt_count; i++) {
+        const struct tb_failed_attempt *attempt = &result->attempts[i];
+        const char *kind = attempt->cause.text ? attempt->cause.kind : attempt->stop_reason.kind;
 
-    json_array_foreach(attempts, i, attempt) {
-        const char *kind = tb_json_get_text(json_object_get(attempt, "cause"), "kind");
-        const char *fix = tb_json_get_text(attempt, "fix");
-
-        screen_printf(screen, "tried", "%s, after attempt %zu failed (%s)", fix ? fix : "again", i + 1,
-                      kind ? kind : "no cause found");
+        screen_printf(screen, "tried", "%s, after attempt %zu failed (%s)", attempt->fix ? attempt->fix : "again",
+                      i + 1, kind ? kind : "no cause found");
     }
 }
 
-static void add_import_check(struct screen *screen, const json_t *check)
+static void add_memory(struct screen *screen, const struct tb_stats *stats)
 {
-    screen_prose(screen, "import", tb_json_get_text(check, "text"));
-    add_texts(screen, "try", json_object_get(check, "advice"), NULL);
-}
+    TB_CLEANUP(tb_buf_done) struct tb_buf text = {0};
 
-static void add_memory(struct screen *screen, const json_t *memory)
-{
-    double held = tb_json_get_number(memory, "held_seconds"), evictions = tb_json_get_number(memory, "evictions");
-    struct tb_buf text = {0};
-
-    if (held < 1 && evictions < 1)
+    if (stats->held_ms < 1000 && stats->evictions == 0)
         return;
-    tb_buf_printf(&text, "peak %s; jobs waited %s for memory",
-                  tb_size_label(TB_CLAMP(tb_json_get_number(memory, "peak_kib"), 0, 1e15)).text,
-                  tb_duration_label(TB_CLAMP(held, 0, 1e12) * 1000).text);
-    if (evictions >= 1)
-        tb_buf_printf(&text, ", and %.0f started over", evictions);
-    screen_prose(screen, "memory", tb_buf_text(&text));
-    tb_buf_done(&text);
+    tb_buf_printf(&text, "peak %s; jobs waited %s for memory", tb_size_label(stats->peak_kib).text,
+                  tb_duration_label(stats->held_ms).text);
+    if (stats->evictions > 0)
+        tb_buf_printf(&text, ", and %u started over", stats->evictions);
+    screen_prose(screen, "memory", text.data);
 }
 
-static void add_log(struct screen *screen, const json_t *report)
+static void add_log(struct screen *screen, const char *path, uint64_t line)
 {
-    const char *path = tb_json_get_text(report, "log");
-    double line = tb_json_get_number(json_object_get(report, "cause"), "line");
-    struct tb_buf text = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf text = {0};
 
     tb_buf_puts(&text, path ? path : "");
     if (line > 0)
-        tb_buf_printf(&text, "%sline %.0f", path ? ", " : "", line);
+        tb_buf_printf(&text, "%sline %" PRIu64, path ? ", " : "", line);
     if (text.length > 0)
         screen_row(screen, "log", STYLE_PLAIN, text.data, SIZE_MAX);
-    tb_buf_done(&text);
 }
 
-void tb_report_text(const json_t *report, bool colour, struct tb_buf *out)
+void tb_report_text(const struct tb_run_result *result, bool colour, struct tb_buf *out)
 {
     struct screen screen = {out, colour};
-    const json_t *findings = json_object_get(json_object_get(report, "environment"), "findings");
-    const char *outcome = tb_json_get_text(report, "outcome"), *target = tb_json_get_text(report, "target");
-    const char *reason = tb_json_get_text(json_object_get(report, "stop_reason"), "text");
+    const struct tb_diagnosis *diagnosis = &result->diagnosis;
+    const char *reason = result->stop_reason.text;
 
-    add_headline(&screen, report);
+    add_headline(&screen, result);
     screen_prose(&screen, "cause", reason);
-    add_refusals(&screen, findings, reason);
-    if (target)
-        screen_row(&screen, "target", STYLE_PLAIN, target, CONTEXT_MOST);
-    add_cause(&screen, json_object_get(report, "cause"), reason ? "error" : "cause");
-    add_texts(&screen, "try", json_object_get(report, "advice"), findings);
-    add_other_failures(&screen, json_object_get(report, "other_failures"));
-    add_attempts(&screen, json_object_get(report, "attempts"));
-    add_import_check(&screen, json_object_get(report, "import_check"));
-    add_texts(&screen, "note", json_object_get(report, "notes"), NULL);
-    add_memory(&screen, json_object_get(report, "memory"));
-    if (!tb_equal(outcome, "ok") && !tb_equal(outcome, "refused"))
-        add_log(&screen, report);
+    add_refusals(&screen, &result->plan, reason);
+    if (diagnosis->target)
+        screen_row(&screen, "target", STYLE_PLAIN, diagnosis->target, CONTEXT_MOST);
+    if (diagnosis->cause.text)
+        add_cause(&screen, &diagnosis->cause, reason ? "error" : "cause");
+    add_texts(&screen, "try", &diagnosis->advice, &result->plan);
+    add_other_failures(&screen, diagnosis);
+    add_attempts(&screen, result);
+    screen_prose(&screen, "import", result->import_check.text);
+    add_texts(&screen, "try", &result->import_check.advice, &result->plan);
+    add_texts(&screen, "note", &result->notes, &result->plan);
+    add_memory(&screen, &result->stats);
+    if (result->outcome != TB_OK && result->outcome != TB_REFUSED)
+        add_log(&screen, result->log, diagnosis->cause.line);
 }

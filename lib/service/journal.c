@@ -1,4 +1,3 @@
-#include "tbuild/record.h"
 #include "tbuild/service.h"
 
 #include <stdlib.h>
@@ -23,17 +22,17 @@ static void add_field(struct tb_strv *fields, const char *name, const char *valu
     free(start);
 }
 
-void tb_result_fields(const json_t *report, struct tb_strv *fields)
+void tb_result_fields(const struct tb_run_result *result, struct tb_strv *fields)
 {
-    const json_t *reason = tb_record_reason(report);
+    struct tb_stop_reason reason = tb_result_reason(result);
 
-    add_field(fields, "TBUILD_RUN", tb_json_get_text(report, "id"));
-    add_field(fields, "TBUILD_NAME", tb_json_get_text(report, "name"));
-    add_field(fields, "TBUILD_OUTCOME", tb_json_get_text(report, "outcome"));
-    tb_strv_take(fields, tb_format("TBUILD_EXIT_STATUS=%.0f", tb_json_get_number(report, "exit_status")));
-    add_field(fields, "TBUILD_KIND", tb_json_get_text(reason, "kind"));
-    add_field(fields, "TBUILD_CAUSE", tb_json_get_text(reason, "text"));
-    add_field(fields, "TBUILD_LOG", tb_json_get_text(report, "log"));
+    add_field(fields, "TBUILD_RUN", result->id);
+    add_field(fields, "TBUILD_NAME", result->name);
+    add_field(fields, "TBUILD_OUTCOME", tb_outcome_names[result->outcome]);
+    tb_strv_take(fields, tb_format("TBUILD_EXIT_STATUS=%d", result->exit_status));
+    add_field(fields, "TBUILD_KIND", reason.kind);
+    add_field(fields, "TBUILD_CAUSE", reason.text);
+    add_field(fields, "TBUILD_LOG", result->log);
 }
 
 /* Takes the fields. */
@@ -59,12 +58,11 @@ void tb_journal_event(const char *run_id, const char *text)
     send_entry(&fields, LOG_INFO, text);
 }
 
-void tb_journal_result(const json_t *report, const char *text)
+void tb_journal_result(const struct tb_run_result *result, const char *text)
 {
     struct tb_strv fields = {0};
-    const char *outcome = tb_json_get_text(report, "outcome");
 
-    tb_result_fields(report, &fields);
+    tb_result_fields(result, &fields);
     add_field(&fields, "MESSAGE_ID", RESULT_MESSAGE_ID);
-    send_entry(&fields, tb_equal(outcome, "ok") || tb_equal(outcome, "cancelled") ? LOG_NOTICE : LOG_ERR, text);
+    send_entry(&fields, result->outcome == TB_OK || result->outcome == TB_CANCELLED ? LOG_NOTICE : LOG_ERR, text);
 }

@@ -2,7 +2,6 @@
 #include "tbuild/service.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,18 +25,11 @@ static int listen_for_notice(int fd, char **ret_name)
     return 0;
 }
 
-static _Noreturn void be_service(const char *program, char *const *arguments, const char *socket_name)
+static void play_manager(void *socket_name)
 {
-    int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
-
-    setsid();
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        dup2(nowhere, fd);
     tb_unset_manager_variables();
     setenv("NOTIFY_SOCKET", socket_name, true);
     setenv("SYSTEMD_EXEC_PID", tb_format("%d", (int)getpid()), true);
-    execv(program, arguments);
-    _exit(EXIT_FAILURE);
 }
 
 /* A service's first message is READY=1. One that ends quickly has sent it before it ends. */
@@ -62,11 +54,11 @@ int tb_orphan_start(const char *program, char *const *arguments)
         return -errno;
     int status = listen_for_notice(fd, &socket_name);
     if (socket_name) {
-        pid_t service = fork();
+        pid_t service =
+            tb_spawn(&(struct tb_spawn){arguments, program, .input = TB_DEV_NULL, .output = TB_DEV_NULL,
+                                        .group = TB_NEW_SESSION, .prepare = play_manager, .data = socket_name});
 
-        if (service == 0)
-            be_service(program, arguments, socket_name);
-        status = service < 0 ? -errno : await_notice(fd, service);
+        status = service < 0 ? service : await_notice(fd, service);
     }
     close(fd);
     free(socket_name);

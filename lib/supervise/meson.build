@@ -1,9 +1,9 @@
 lib_sources += files(
-  'attempt.c', 'console.c', 'exit_status.c', 'inherited.c', 'result.c', 'supervisor.c',
+  'attempt.c', 'context.c', 'end.c', 'supervisor.c',
   'kill/jobserver.c', 'kill/kill_tree.c', 'kill/make_jobs.c', 'kill/order.c', 'kill/targets.c',
-  'memory/gate_server.c', 'memory/jobs.c', 'memory/orders.c', 'memory/sample.c', 'memory/stats.c',
+  'memory/jobs.c', 'memory/orders.c', 'memory/sample.c', 'memory/scheduler.c', 'memory/stats.c',
   'memory/ungoverned.c',
   'monitor/eta.c', 'monitor/limits.c',
-  'process/late_output.c', 'process/output.c', 'process/reaper.c', 'process/signals.c', 'process/terminal.c',
-  'process/variables.c',
+  'process/gate_server.c', 'process/late_output.c', 'process/output.c', 'process/reaper.c', 'process/suspend.c',
+  'process/terminal.c', 'process/variables.c',
   'stop/failed_tool.c', 'stop/find_tool.c', 'stop/from_output.c', 'stop/safe_stop.c')

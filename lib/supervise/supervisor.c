@@ -1,166 +1,227 @@
-/* What lasts from one attempt to the next: the loop, its clock and signals, and the figures. */
-#include "supervisor.h"
+/* Sets each attempt up, and turns what the loop reports into its events. */
+#include "attempt.h"
 #include "process/variables.h"
 
-#include <errno.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
-static const int handled_signals[] = {SIGINT, SIGTERM, SIGQUIT, SIGTSTP};
+enum { LAST_OOM_VICTIM = -1000 };
 
-uint64_t tb_now(struct tb_supervisor *supervisor)
+struct tb_supervisor {
+    struct tb_context context;
+    struct tb_jobs jobs;
+    struct tb_limits limits;
+    char *gate; /* NULL: there is none, and no server */
+    struct tb_gate_server server;
+    uint64_t log_lines;
+    struct tb_attempt attempt;
+    uv_poll_t child_events;
+};
+
+static void send_event(struct tb_supervisor *supervisor, enum tb_attempt_event event)
 {
-    uv_update_time(&supervisor->loop);
-    return uv_now(&supervisor->loop) - supervisor->began_ms - supervisor->suspended_ms;
+    tb_attempt_handle(&supervisor->attempt, event, (struct tb_end){0});
 }
 
 static void on_timer(uv_timer_t *timer)
 {
-    tb_attempt_step(timer->data);
+    send_event(timer->data, TB_ON_STEP);
 }
 
-/* There is one timer. Each part asks for its next step, and the earliest wins. */
-void tb_wake_at(struct tb_supervisor *supervisor, uint64_t due_ms)
+static void on_signal(void *data, int signal)
 {
-    if (uv_is_active((uv_handle_t *)&supervisor->timer) && supervisor->timer_due_ms <= due_ms)
-        return;
-    supervisor->timer_due_ms = due_ms;
-    /* Never 0: a timer that keeps restarting with that would keep older versions of libuv from ever polling. */
-    uv_timer_start(&supervisor->timer, on_timer, TB_MAX(tb_less(due_ms, tb_now(supervisor)), 1), 0);
+    struct tb_supervisor *supervisor = data;
+
+    if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
+        send_event(supervisor, signal == SIGTSTP ? TB_ON_SUSPEND : TB_ON_PROMPT);
+    else
+        tb_attempt_handle(&supervisor->attempt, tb_cancel_by(signal) ? TB_ON_CANCEL : TB_ON_CANCEL_AGAIN,
+                          (struct tb_end){TB_END_CANCELLED, signal});
 }
 
-static char *announce(struct tb_supervisor *supervisor, enum tb_event_level level, const char *format, va_list values)
+static void on_child_event(uv_poll_t *poll, int status, int events)
 {
-    struct tb_buf text = {0};
+    struct tb_supervisor *supervisor = poll->data;
+    struct tb_attempt *attempt = &supervisor->attempt;
+    struct tb_child_event event;
+    ssize_t length;
 
-    tb_buf_vprintf(&text, format, values);
-    supervisor->settings.on_event(supervisor->settings.data, level, tb_buf_text(&text));
-    return tb_buf_take(&text);
-}
-
-void tb_tell(struct tb_supervisor *supervisor, enum tb_event_level level, const char *format, ...)
-{
-    va_list values;
-
-    va_start(values, format);
-    free(announce(supervisor, level, format, values));
-    va_end(values);
-}
-
-void tb_note(struct tb_supervisor *supervisor, const char *format, ...)
-{
-    va_list values;
-
-    va_start(values, format);
-    tb_strv_take(&supervisor->notes, announce(supervisor, TB_EVENT_NOTABLE, format, values));
-    va_end(values);
-}
-
-static void on_signal(uv_signal_t *handle, int signal)
-{
-    tb_control_on_signal(handle->data, signal);
-}
-
-static void on_call(void *supervisor, struct tb_client *client, const struct tb_gate_message *message)
-{
-    if (message && message->word == TB_GATE_PROMPTING) {
-        tb_control_offer_terminal(supervisor);
-        tb_gate_say(client->fd, TB_GATE_CARRY_ON);
+    (void)status, (void)events;
+    while ((length = recv(attempt->reaper.event_fd, &event, sizeof event, 0)) == sizeof event) {
+        if (event.kind == TB_CHILD_TERMINAL_SIGNAL)
+            on_signal(supervisor, event.value);
+        else
+            tb_attempt_handle(
+                attempt, TB_ON_EXIT,
+                (struct tb_end){event.kind == TB_CHILD_EXITED ? TB_END_EXITED : TB_END_CANNOT_RUN, event.value});
     }
-    tb_doom_on_call(supervisor, client, message);
-    tb_jobs_on_call(supervisor, client, message);
+    if (length == 0) { /* the reaper was killed, and we have adopted its children */
+        uv_poll_stop(poll);
+        tb_attempt_handle(attempt, TB_ON_EXIT, (struct tb_end){TB_END_EXITED, W_EXITCODE(0, SIGKILL)});
+    }
+}
+
+static void on_message(void *data, struct tb_client *client, const struct tb_gate_message *message)
+{
+    struct tb_supervisor *supervisor = data;
+    struct tb_attempt *attempt = &supervisor->attempt;
+    bool is_over = !attempt->scanner; /* its parts have been closed */
+
+    if (message && message->word == TB_GATE_PROMPTING)
+        send_event(supervisor, TB_ON_SUDO);
+    if (message && (is_over || message->word == TB_GATE_PROMPTING)) {
+        tb_gate_say(client->fd, TB_GATE_CARRY_ON);
+    } else if (!is_over) {
+        tb_failed_tools_on_message(&attempt->failed_tools, attempt->state, client, message);
+        tb_jobs_on_message(&supervisor->jobs, client, message);
+        send_event(supervisor, TB_ON_STEP);
+    }
 }
 
 static void open_gate(struct tb_supervisor *supervisor)
 {
-    static const char fallback[] = "it is as under --no-gate";
-
-    supervisor->gate = tb_variables_find_gate(supervisor->settings.state_folder);
+    supervisor->gate = tb_variables_find_gate(supervisor->context.settings.state_folder);
     if (!supervisor->gate) {
-        tb_note(supervisor, "the gate library is not installed beside this program; %s", fallback);
+        tb_note(&supervisor->context,
+                "the gate library is not installed beside this program; it is as under --no-gate");
         return;
     }
-    int status = tb_gate_server_open(&supervisor->server, &supervisor->loop, on_call, supervisor);
+    int status = tb_gate_server_open(&supervisor->server, tb_loop(), on_message, supervisor);
     if (status < 0) {
-        tb_note(supervisor, "cannot listen for the gate (%s); %s", strerror(-status), fallback);
+        tb_note(&supervisor->context, "cannot listen for the gate (%s); it is as under --no-gate", strerror(-status));
         free(supervisor->gate);
         supervisor->gate = NULL;
     }
 }
 
-static void recover_tree(struct tb_supervisor *supervisor)
-{
-    struct tb_strv removed = {0};
-
-    supervisor->unfinished = tb_unfinished_open(supervisor->settings.state_folder, supervisor->settings.tree, &removed);
-    for (size_t i = 0; i < removed.count; i++)
-        tb_tell(supervisor, TB_EVENT_NOTABLE, "removed %s: an interrupted build left it half written",
-                removed.items[i]);
-    tb_strv_done(&removed);
-}
-
-int tb_supervisor_new(const struct tb_supervision *settings, struct tb_supervisor **ret)
+struct tb_supervisor *tb_supervisor_new(const struct tb_supervision *settings)
 {
     struct tb_supervisor *supervisor = tb_alloc(sizeof *supervisor);
-    int status = uv_loop_init(&supervisor->loop);
+    struct tb_context *context = &supervisor->context;
 
-    if (status < 0) {
-        free(supervisor);
-        return status;
-    }
-    supervisor->settings = *settings;
-    supervisor->began_ms = uv_now(&supervisor->loop);
-    uv_timer_init(&supervisor->loop, &supervisor->timer);
-    supervisor->timer.data = supervisor;
-    for (size_t i = 0; i < TB_COUNT(handled_signals); i++) {
-        uv_signal_init(&supervisor->loop, &supervisor->signals[i]);
-        supervisor->signals[i].data = supervisor;
-        uv_signal_start(&supervisor->signals[i], on_signal, handled_signals[i]);
-    }
-    supervisor->memory = tb_memory_reader_new("");
-    supervisor->governor = tb_governor_new(settings->memory_kib, tb_orders_obey, supervisor);
-    supervisor->sizes = tb_job_history_open(settings->state_folder, settings->tree);
-    recover_tree(supervisor);
+    *context = (struct tb_context){*settings, .began_ms = tb_clock_ms(), .on_timer = on_timer};
+    uv_timer_init(tb_loop(), &context->timer);
+    context->timer.data = supervisor;
+    tb_jobs_init(&supervisor->jobs, context);
+    supervisor->limits.jobs = &supervisor->jobs;
+    supervisor->attempt.state = TB_ATTEMPT_OVER;
     if (settings->use_gate)
         open_gate(supervisor);
     if (!supervisor->gate && settings->memory_kib > 0)
-        tb_note(supervisor, "without the gate, --memory holds no job back, and is only reported if it is passed; jobs "
-                            "are still paused if the machine itself is about to run out of memory");
-    *ret = supervisor;
-    return 0;
+        tb_note(context, "without the gate, --memory holds no job back, and is only reported if it is passed; jobs are "
+                         "still paused if the machine itself is about to run out of memory");
+    return supervisor;
 }
 
-bool tb_supervisor_is_cancelled(struct tb_supervisor *supervisor)
+static int start_reaper(struct tb_supervisor *supervisor, char *const *command, const struct tb_strv *build_vars)
 {
-    uv_run(&supervisor->loop, UV_RUN_NOWAIT); /* for a signal that has come since the attempt */
-    return supervisor->cancelled;
+    const struct tb_gate_server *server = &supervisor->server;
+    TB_CLEANUP(tb_strv_done) struct tb_strv vars = {0};
+
+    tb_variables_prepare(command, build_vars, supervisor->gate, server->name, &vars);
+    struct tb_reaper_settings settings = {
+        .command = command,
+        .vars = vars.items,
+        .log_fd = tb_console_log_fd(supervisor->context.settings.console),
+        .aside_folder = supervisor->context.settings.aside_folder,
+        .private_fds = (int[]){server->listeners[TB_GATE_ABSTRACT].fd, server->listeners[TB_GATE_IN_TMP].fd},
+        .private_count = supervisor->gate ? TB_GATE_ROUTES : 0,
+        .private_file = supervisor->gate ? server->file.sun_path : NULL,
+    };
+    return tb_reaper_start(&settings, &supervisor->attempt.reaper);
 }
 
-void tb_supervisor_describe(const struct tb_supervisor *supervisor, json_t *report)
+/* The supervisor is needed most when memory has run out. Both measures take privileges that it may lack. */
+static void shield_from_memory_pressure(bool shielded)
 {
-    struct tb_governor_state state = tb_governor_state(supervisor->governor);
+    TB_WITH_BUILD_RIGHTS;
 
-    tb_stats_describe(&supervisor->stats, &state, supervisor->settings.memory_kib, report);
-    json_object_set_new(report, "notes", tb_json_texts(supervisor->notes.items));
+    tb_set_oom_score(shielded ? LAST_OOM_VICTIM : 0);
+    if (shielded)
+        mlockall(MCL_CURRENT | MCL_ONFAULT);
+}
+
+static void open_parts(struct tb_supervisor *supervisor, struct tb_diagnoser *diagnoser)
+{
+    struct tb_attempt *attempt = &supervisor->attempt;
+
+    attempt->scanner = tb_scanner_new(attempt->reaper.pid);
+    tb_scanner_include_adopted(attempt->scanner);
+    supervisor->server.root = attempt->reaper.pid;
+    attempt->failed_tools = (struct tb_failed_tools){attempt->context, &attempt->output, attempt->scanner};
+    attempt->watch.tools = &attempt->failed_tools;
+    tb_output_open(&attempt->output, attempt->context, attempt->reaper.output_fd, diagnoser);
+    tb_terminal_init(&attempt->terminal, attempt->reaper.pid);
+    tb_jobs_begin_attempt(attempt->jobs, attempt->scanner, supervisor->gate);
+    tb_limits_begin_attempt(attempt->limits);
+    uv_poll_init(tb_loop(), &supervisor->child_events, attempt->reaper.event_fd);
+    supervisor->child_events.data = supervisor;
+    uv_poll_start(&supervisor->child_events, UV_READABLE, on_child_event);
+}
+
+static void close_parts(struct tb_supervisor *supervisor)
+{
+    struct tb_attempt *attempt = &supervisor->attempt;
+
+    tb_failed_tools_done(&attempt->failed_tools);
+    tb_output_close(&attempt->output);
+    supervisor->log_lines += attempt->output.lines;
+    tb_limits_check_log(attempt->limits);
+    tb_terminal_done(&attempt->terminal);
+    tb_jobs_end_attempt(attempt->jobs);
+    tb_scanner_free(attempt->scanner);
+    attempt->scanner = NULL;
+    uv_close((uv_handle_t *)&supervisor->child_events, NULL);
+    uv_run(tb_loop(), UV_RUN_NOWAIT); /* to finish closing */
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
+    tb_reaper_release(&attempt->reaper);
+    tb_kill_tree_finish(&attempt->kill, attempt->context);
+}
+
+static void supervise(struct tb_supervisor *supervisor, struct tb_diagnoser *diagnoser)
+{
+    open_parts(supervisor, diagnoser);
+    shield_from_memory_pressure(true);
+    tb_signals_listen(on_signal, supervisor);
+    tb_wake_at(&supervisor->context, 0);
+    uv_run(tb_loop(), UV_RUN_DEFAULT);
+    tb_signals_listen(NULL, NULL);
+    shield_from_memory_pressure(false);
+    close_parts(supervisor);
+}
+
+void tb_supervisor_run(struct tb_supervisor *supervisor, char *const *command, const struct tb_strv *vars)
+{
+    struct tb_attempt *attempt = &supervisor->attempt;
+    struct tb_context *context = &supervisor->context;
+    struct tb_diagnoser *diagnoser =
+        tb_diagnoser_new(context->settings.rules, tb_output_watch_on_event, &attempt->watch);
+
+    *attempt = (struct tb_attempt){TB_ATTEMPT_RUNNING, .context = context, &supervisor->jobs, &supervisor->limits};
+    tb_diagnoser_skip_lines(diagnoser, supervisor->log_lines);
+    prctl(PR_SET_CHILD_SUBREAPER, 1); /* in case the reaper is killed */
+    int status = start_reaper(supervisor, command, vars);
+    if (status == 0)
+        supervise(supervisor, diagnoser);
+    else
+        attempt->end = (struct tb_end){TB_END_CANNOT_SUPERVISE, -status};
+    attempt->state = TB_ATTEMPT_OVER;
+    tb_end_conclude(&attempt->end, command[0], vars, diagnoser, context->settings.result);
+    tb_output_watch_done(&attempt->watch);
+    uv_timer_stop(&context->timer);
+    tb_end_done(&attempt->end);
+    tb_diagnoser_free(diagnoser);
 }
 
 void tb_supervisor_free(struct tb_supervisor *supervisor)
 {
-    if (!supervisor)
-        return;
     if (supervisor->gate)
         tb_gate_server_close(&supervisor->server);
-    for (size_t i = 0; i < TB_COUNT(handled_signals); i++)
-        uv_close((uv_handle_t *)&supervisor->signals[i], NULL);
-    uv_close((uv_handle_t *)&supervisor->timer, NULL);
-    uv_run(&supervisor->loop, UV_RUN_DEFAULT);
-    uv_loop_close(&supervisor->loop);
-
-    tb_unfinished_free(supervisor->unfinished);
-    tb_job_history_free(supervisor->sizes);
-    tb_governor_free(supervisor->governor);
-    tb_memory_reader_free(supervisor->memory);
-    tb_strv_done(&supervisor->notes);
+    uv_close((uv_handle_t *)&supervisor->context.timer, NULL);
+    uv_run(tb_loop(), UV_RUN_NOWAIT);
+    tb_jobs_done(&supervisor->jobs);
     free(supervisor->gate);
     free(supervisor);
 }

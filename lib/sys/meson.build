@@ -1,2 +1,3 @@
 lib_sources += files(
-  'cgroup.c', 'fields.c', 'heap.c', 'memory.c', 'process.c', 'scanner.c')
+  'cgroup.c', 'console.c', 'disk.c', 'fields.c', 'heap.c', 'inherited.c', 'loop.c', 'memory.c', 'process.c',
+  'rights.c', 'say.c', 'scanner.c', 'spawn.c', 'thread.c')

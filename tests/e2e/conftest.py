@@ -37,6 +37,16 @@ def wait_for(condition, seconds=60):
     return value
 
 
+def await_rounds(record_folder, seconds):
+    """Waits until a running tbuild has looked at its build for so many more seconds, as its record shows."""
+    def recorded():
+        live = record_folder / "live.json"
+        return json.loads(live.read_text())["seconds"] if live.exists() else 0
+
+    until = recorded() + seconds
+    wait_for(lambda: recorded() >= until or (record_folder / "report.json").exists())
+
+
 class Project:
     """An empty folder to build in, with a home and records of its own."""
 
@@ -84,6 +94,10 @@ class Project:
         done = self.tbuild("--report", self.report_path, *flags, "--", *command, **options)
         done.report = self.report()
         return done
+
+    def record(self, name=""):
+        """The folder of the only run whose id ends in this name, once it has one."""
+        return wait_for(lambda: next(self.state.glob(f"runs/*{name}"), None))
 
     def report(self):
         return json.loads(self.report_path.read_text())

@@ -2,6 +2,7 @@
 import os
 import re
 import subprocess
+import time
 
 import pytest
 
@@ -14,6 +15,11 @@ HALF = f"touch began; {HELD}"
 
 def write_makefile(project, rules):
     project.write("Makefile", f"all: made bad\nbad:\n\t{FAIL}\n{rules}\n")
+
+
+def await_age(path):
+    """Files and processes have coarse clocks, so one that is only just older than make might be make's work."""
+    wait_for(lambda: time.time() - path.stat().st_ctime > 0.1)
 
 
 def build_again(project, *command):
@@ -45,7 +51,8 @@ def test_a_precious_file_is_made_again(project, existed, flags):
     if existed:
         os.utime(project.write("made", "old\n"), (1e9, 1e9))
     project.write("source", "")
-    done = project.build("sh", "-c", "sleep 0.1; make -j2", flags=flags)
+    await_age(project.dir / "source")
+    done = project.build("make", "-j2", flags=flags)
     assert (project.dir / "made").exists() == existed
     [note] = done.report["notes"]
     assert existed or open(note.split()[-1]).read() == "1\n"
@@ -68,7 +75,8 @@ def test_a_cancelled_build_moves_a_half_made_folder_aside(project, victim):
 def test_a_folder_with_a_make_of_its_own_is_stopped_and_stays(project, rule, touched):
     write_makefile(project, f"{rule}\n\t$(MAKE) -C made")
     project.write("made/Makefile", f"all:\n\ttouch object; cd ..; {HALF}\n")
-    done = project.build("sh", "-c", "sleep 0.1; make -j3")
+    await_age(project.dir / "made")
+    done = project.build("make", "-j3")
     assert done.returncode == 2 and (project.dir / "made/object").exists()
     assert len(done.report["notes"]) == touched
 

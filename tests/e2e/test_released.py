@@ -1,4 +1,5 @@
-"""What a release stored opens whole in this one. released/VERSION is a state folder as that release wrote it."""
+"""What a release stored opens whole in this one. released/VERSION is a state folder as that release wrote it,
+with settings and rules as it read them."""
 import json
 import shutil
 
@@ -28,11 +29,35 @@ def test_records(project, release):
         assert record.name in project.tbuild("report", record.name, "--html", "-").stdout
 
 
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_settings(project, release):
+    done = project.tbuild("--config", release / "nightly.conf", "--report", project.report_path)
+    assert (done.returncode, done.stdout) == (0, "good morning in tmp\n")
+    assert (project.report()["name"], project.report()["memory"]["limit_kib"]) == ("nightly", 3 << 19)
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_rules(project, release):
+    done = project.tbuild("explain", "--json", "--rules", release / "site", "-",
+                          input="acc: cannot reach licence server lm1.lab\nmake: *** [a.o] Error 1\n")
+    report = json.loads(done.stdout)
+    assert (report["cause"]["kind"], report["advice"]) == ("licence-server-down", ["Check that lm1.lab is up."])
+
+
 def fnv1a(text):
     value = 0xcbf29ce484222325
     for byte in text.encode():
         value = (value ^ byte) * 0x100000001b3 % 2**64
     return value
+
+
+def test_unfinished_outputs_of_version_1(project):
+    half, whole = project.write("half.o", "half"), project.write("whole.o", "whole")
+    slots = ["tbuild-unfinished 1 1000 another-boot", "", str(half)]
+    (project.state / "trees").mkdir(parents=True)
+    (project.state / f"trees/{fnv1a(str(project.dir.resolve())):016x}.unfinished").write_text(
+        "".join(slot.ljust(1024, "\0") for slot in slots))
+    assert "half written" in project.build("true").stderr and not half.exists() and whole.exists()
 
 
 def test_job_sizes_of_version_1(project):

@@ -132,3 +132,32 @@ def test_compilers_behind_an_earlier_sccache_server_are_noted(project):
     shutil.copy("/bin/dash", project.dir / "sccache")
     process = project.start("--", "./sccache", "-c", "read line", stdin=subprocess.PIPE)
     assert "sccache --stop-server" in process.stderr.readline()
+
+def test_the_governor_acts_while_the_disk_stands_still(project):
+    project.write("stall.c", """
+        #define _GNU_SOURCE
+        #include <stdio.h>
+        #include <string.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        ssize_t write(int fd, const void *bytes, size_t length)
+        {
+            char link[32], path[4096] = "";
+            sprintf(link, "/proc/self/fd/%d", fd);
+            if (readlink(link, path, sizeof path - 1) > 0 && strstr(path, "/state/"))
+                while (access("stall", F_OK) == 0)
+                    usleep(10000);
+            return syscall(SYS_write, fd, bytes, length);
+        }
+        """)
+    subprocess.check_call(["cc", "-shared", "-fPIC", "stall.c", "-o", "stall.so"], cwd=project.dir)
+    project.write("a.c", "echo >>starts; until [ -e stall ]; do sleep 0.05; done; ./hog up go")
+    script = "./gcc a.c & ./gcc a.c & until [ -e stall ]; do sleep 0.05; done; seq 200000; wait"
+    process = project.start("--memory", "100M", "--", "sh", "-c", script, stdout=subprocess.DEVNULL,
+                            env={"LD_PRELOAD": str(project.dir / "stall.so")})
+    wait_for(lambda: (project.dir / "starts").exists() and starts(project) == 2)
+    project.write("stall", "")
+    assert any("evicted" in line or "pausing" in line for line in process.stderr)
+    (project.dir / "stall").unlink()
+    project.write("go", "")
+    assert process.wait(60) == 0 and project.tbuild("log").stdout.endswith("\n199999\n200000\n")

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from conftest import await_rounds, wait_for
 from processes import await_pid, state
 
 BROKEN = "int main(void) { return oops; }\n"
@@ -17,6 +18,8 @@ SLOW = """
     echo whole >"$1"
 """
 AFTER = '#!/bin/sh\nfor job; do until [ -e "$job.pid" ]; do sleep 0.05; done; done\n'
+# Processes are dated in the ticks of this clock.
+NEXT_TICK = "#!/bin/sh\nread was _ </proc/uptime; until read now _ </proc/uptime; [ $now != $was ]; do :; done\n"
 MAKEFILE = "all: slow bad.o\nslow:\n\t./slow.sh $@\nbad.o:\n\t./after.sh slow\n\tcc -c bad.c\n"
 NINJA = """
     rule run
@@ -32,8 +35,8 @@ GATE_MODES = pytest.mark.parametrize("flags", [[], ["--no-gate"]], ids=["gate", 
 @pytest.fixture
 def failing(project):
     """A compile error beside a job that has half written its output."""
-    for name, text in {"bad.c": BROKEN, "slow.sh": SLOW, "after.sh": AFTER, "Makefile": MAKEFILE,
-                       "build.ninja": NINJA}.items():
+    for name, text in {"bad.c": BROKEN, "slow.sh": SLOW, "after.sh": AFTER, "next-tick.sh": NEXT_TICK,
+                       "Makefile": MAKEFILE, "build.ninja": NINJA}.items():
         project.write(name, text)
     return project
 
@@ -111,7 +114,7 @@ def test_an_ignored_recipe_that_was_ended_is_not_up_to_date(failing):
 @GATE_MODES
 @pytest.mark.parametrize("tool", ["make", "ninja"])
 def test_a_child_that_is_no_job_is_spared(failing, tool, flags):
-    script = f"(trap 'touch hurt' TERM; ./slow.sh other) & ./after.sh other; sleep 0.1; exec {tool} -j2"
+    script = f"(trap 'touch hurt' TERM; ./slow.sh other) & ./after.sh other; ./next-tick.sh; exec {tool} -j2"
     failing.write("fail-then-finish", f"#!/bin/sh\nsh -c \"{script}\"\ntouch go\n"
                                       "until grep -q whole other || [ -e hurt ]; do sleep 0.05; done\n")
     assert failing.build("./fail-then-finish", flags=flags).returncode == 0
@@ -143,7 +146,7 @@ def test_a_failure_that_stops_nothing_is_shown(failing, command, flags):
     assert "oops" in failing.report()["cause"]["text"]
 
 
-# Each recipe runs beside ten quiet seconds of real work, in a sub-make at the same level.
+# Each recipe runs beside quiet work that outlasts it, in a sub-make at the same level.
 ALARMS = {
     "ignored recipe": "-cc -c bad.c",
     "or true": "cc -c bad.c || true",
@@ -170,11 +173,15 @@ def test_healthy_builds_finish_untouched(failing, flags):
         folder = shutil.copytree(failing.dir, failing.home / name)
         (folder / "top.mk").write_text(
             f"all: alarm real\nalarm:\n\t{recipe}\n\ttouch alarmed\nreal:\n\t$(MAKE) -f top.mk work\nnothing:\n"
-            "work:\n\t@until [ -e alarmed ]; do sleep 0.2; done; sleep 10; touch $@\n")
+            "work:\n\t@until [ -e enough ]; do sleep 0.2; done; touch $@\n")
         if "exited" in name:
             (folder / "slow.pid").touch()
-        running[name] = failing.start("--report", "report.json", *flags, "--", "make", "-j8", "-f", "top.mk", cwd=folder,
-                                      stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        running[name] = failing.start("--report", "report.json", f"--name=n{len(running)}n", *flags, "--", "make", "-j8",
+                                      "-f", "top.mk", cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    wait_for(lambda: all((failing.home / name / "alarmed").exists() or running[name].poll() for name in running))
+    await_rounds(failing.record("n0n"), 4)
+    for name in running:
+        (failing.home / name / "enough").touch()
     for name, process in running.items():
         assert process.wait(120) == 0, name
         assert (failing.home / name / "work").exists(), name
@@ -184,9 +191,13 @@ def test_healthy_builds_finish_untouched(failing, flags):
 @GATE_MODES
 def test_a_failure_inside_a_healthy_ninja_job(failing, flags):
     failing.write("inner/build.ninja", "rule r\n  command = false\nbuild work: r\n")
-    failing.write("build.ninja", "rule run\n  command = $script\nbuild optional: run\n  script = ninja -C inner || true\n"
-                                 "build work: run\n  script = sleep 3; touch work\n")
-    assert failing.build("ninja", "-j2", flags=flags).returncode == 0
+    failing.write("build.ninja", "rule run\n  command = $script\nbuild optional: run\n  script = ninja -C inner || touch alarmed\n"
+                                 "build work: run\n  script = ./slow.sh work\n")
+    process = failing.start(*flags, "--", "ninja", "-j2")
+    wait_for((failing.dir / "alarmed").exists)
+    await_rounds(failing.record(), 3)
+    failing.write("go", "")
+    assert process.wait(60) == 0
 
 
 @pytest.mark.parametrize("later", ["cc -c later.c", "echo absent.h is not here; false"])

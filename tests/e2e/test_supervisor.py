@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import wait_for
+from conftest import await_rounds, wait_for
 from processes import await_pid, state
 
 # Three processes that a plain kill would miss: one in a group of ninja's, one in a new session, one deaf to SIGTERM.
@@ -166,8 +166,11 @@ def test_a_hung_build_names_its_process(project):
 
 
 def test_silent_work_is_not_a_hang(project):
-    work = "import time\nfor _ in range(25): sum(range(10 ** 6)); time.sleep(0.2)"
-    assert project.build("/usr/bin/python3", "-c", work, flags=["--hang-timeout", "3s"]).returncode == 0
+    work = "import os, time\nwhile not os.path.exists('go'): sum(range(10 ** 6)); time.sleep(0.05)"
+    process = project.start("--hang-timeout", "3s", "--", "/usr/bin/python3", "-c", work)
+    await_rounds(project.record(), 5)
+    project.write("go", "")
+    assert process.wait(60) == 0
 
 
 def test_a_report_that_cannot_be_written_is_refused_at_once(project):

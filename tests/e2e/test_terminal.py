@@ -59,7 +59,9 @@ def is_status(line):
     "word=$(/usr/bin/python3 -c 'import getpass; print(getpass.getpass(\"word? \"))')",
 ])
 def test_the_build_can_prompt(project, terminal, prompt):
-    terminal.build(f"sleep 1.2; {prompt}; echo $word >answer")
+    terminal.build(f"echo '[1/4] first'; {HELD}; {prompt}; echo $word >answer")
+    wait_for(lambda: is_status(terminal.lines()[-1]))
+    project.write("go", "")
     terminal.await_text("word?")
     terminal.type("secret")
     assert terminal.outcome() == "ok"

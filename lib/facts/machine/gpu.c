@@ -11,10 +11,11 @@ enum { ATTRIBUTE_MAJOR = 75, ATTRIBUTE_MINOR = 76 };
 #define SM_30_CARDS "GTX (6[5-9]0|7[67]0)\\>|Quadro K(2000|4000|4200|5000)\\>|GRID K520|Tesla K10\\>"
 
 /* Runs in a child. */
-static void ask_driver(void)
+static void ask_driver(void *unused)
 {
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
 
+    (void)unused;
     if (!driver)
         return;
     int (*init)(unsigned) = dlsym(driver, "cuInit");

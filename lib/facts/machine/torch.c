@@ -36,7 +36,7 @@ static const char try_torch[] =
     "    tell(gpu=check('cuda'))\n"
     "tell(finished=True)\n";
 
-json_t *tb_try_torch(const char *python, const struct tb_strv *vars, struct tb_buf *output)
+struct tb_torch_trial tb_try_torch(const char *python, const struct tb_strv *vars, struct tb_buf *output)
 {
     struct probe_setting setting = {vars, "/", TORCH_LIMIT_MS};
     struct probe probe = {0};
@@ -50,5 +50,24 @@ json_t *tb_try_torch(const char *python, const struct tb_strv *vars, struct tb_b
         tb_buf_printf(output, "%s%s\n", strsignal(WTERMSIG(probe.wait_status)),
                       WCOREDUMP(probe.wait_status) ? " (core dumped)" : "");
     probe_done(&probe);
-    return fields;
+
+    struct tb_torch_trial trial = {
+        .version = tb_strdup_or_null(tb_json_get_text(fields, "version")),
+        .file = tb_strdup_or_null(tb_json_get_text(fields, "file")),
+        .cuda = tb_strdup_or_null(tb_json_get_text(fields, "cuda")),
+        .cpu = tb_strdup_or_null(tb_json_get_text(fields, "cpu")),
+        .gpu = tb_strdup_or_null(tb_json_get_text(fields, "gpu")),
+        .finished = json_object_get(fields, "finished"),
+    };
+    json_decref(fields);
+    return trial;
+}
+
+void tb_torch_trial_done(struct tb_torch_trial *trial)
+{
+    free(trial->version);
+    free(trial->file);
+    free(trial->cuda);
+    free(trial->cpu);
+    free(trial->gpu);
 }

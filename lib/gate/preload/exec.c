@@ -50,7 +50,7 @@ void find_exec_originals(void)
 static const struct tb_gate_context *context_for(const char *path, char *const *variables)
 {
     find_exec_originals();
-    if (!*context.socket || !path || tb_gate_getenv(variables, TB_GATE_VARIABLE))
+    if (!*context.socket || !path || tb_getenv(variables, TB_GATE_VARIABLE))
         return NULL;
     /* Any other program is lent the terminal once the kernel has stopped it for prompting. A sudo that is set never to
      * remember a password gives up instead. */
@@ -61,7 +61,7 @@ static const struct tb_gate_context *context_for(const char *path, char *const *
 
 static const struct tb_gate_context *context_on_path(const char *name, char *const *variables)
 {
-    const char *folders = tb_gate_getenv(environ, "PATH");
+    const char *folders = tb_getenv(environ, "PATH");
     char path[PATH_MAX];
 
     if (!name || strchr(name, '/'))

@@ -68,7 +68,7 @@ static unsigned find_abilities(const struct tb_driver_files *files)
     bool appends = files->has_unknown_writes;
 
     for (size_t i = 0; i < TB_COUNT(appending_variables); i++)
-        appends |= tb_gate_getenv(environ, appending_variables[i]) != NULL;
+        appends |= tb_getenv(environ, appending_variables[i]) != NULL;
     if (appends)
         abilities &= ~TB_CAN_RESTART;
     return is_timed() ? abilities & ~(TB_CAN_WAIT | TB_CAN_RESTART) : abilities;

@@ -11,14 +11,14 @@
 
 bool is_users_switch(const char *name)
 {
-    return is_switch(name) && !tb_is_one_of(name, DERIVED_SWITCHES) && !tb_after(name, "USE_C10D_") &&
+    return tb_is_switch(name) && !tb_is_one_of(name, DERIVED_SWITCHES) && !tb_after(name, "USE_C10D_") &&
            !tb_after(name, "USE_INTERNAL_");
 }
 
 /* CMake may turn off what it cannot find. If it did so the last time that tbuild asked, asking again is no use. */
 static bool was_declined(struct planner *planner, const char *name)
 {
-    if (given_setting(planner, name) != ON || !tb_equal(tb_vars_get(&planner->facts->cache.asked, name), "1"))
+    if (given_setting(planner, name) != TB_ON || !tb_equal(tb_vars_get(&planner->facts->cache.asked, name), "1"))
         return false;
     add_warning(planner, "switch-declined",
                 WORDS(planner, "%s is on, but CMake turned it off when the tree was last configured", name),
@@ -27,10 +27,10 @@ static bool was_declined(struct planner *planner, const char *name)
 }
 
 /* To 1.0 and from 2.14 CMake runs every time, but 1.0 keeps what it once derived from NCCL. */
-static bool needs_fresh_cache(const struct tb_source *source, const char *name, enum setting wanted)
+static bool needs_fresh_cache(const struct tb_source *source, const char *name, enum tb_setting wanted)
 {
     if (source->era == TB_ERA_SHELL)
-        return tb_equal(name, "USE_NCCL") && wanted == OFF && !source->nccl_line;
+        return tb_equal(name, "USE_NCCL") && wanted == TB_OFF && !source->nccl_line;
     if (source->era == TB_ERA_PYTHON)
         return tb_is_one_of(name, SWITCHES_OF_1_1);
     return source->era == TB_ERA_CMAKE_PY && is_users_switch(name);
@@ -41,15 +41,15 @@ static const char *find_contradicted_switch(struct planner *planner)
     const struct tb_facts *facts = planner->facts;
 
     for (size_t i = 0; i < facts->cache.entries.count; i++) {
-        if (!is_switch(facts->cache.entries.items[i]))
+        if (!tb_is_switch(facts->cache.entries.items[i]))
             continue;
 
         const char *name = name_of(planner, facts->cache.entries.items[i]);
-        enum setting wanted = given_setting(planner, name), before = cached_setting(planner, name);
-        if (wanted != UNSET && before != UNSET && wanted != before && needs_fresh_cache(&facts->source, name, wanted) &&
-            !was_declined(planner, name))
-            return WORDS(planner, "it has %s %s, and you have turned it %s", name, before == ON ? "on" : "off",
-                         wanted == ON ? "on" : "off");
+        enum tb_setting wanted = given_setting(planner, name), before = cached_setting(planner, name);
+        if (wanted != TB_UNSET && before != TB_UNSET && wanted != before &&
+            needs_fresh_cache(&facts->source, name, wanted) && !was_declined(planner, name))
+            return WORDS(planner, "it has %s %s, and you have turned it %s", name, before == TB_ON ? "on" : "off",
+                         wanted == TB_ON ? "on" : "off");
     }
     return NULL;
 }
@@ -58,9 +58,9 @@ const char *wanted_build_type(struct planner *planner)
 {
     if (given_value(planner, "CMAKE_BUILD_TYPE"))
         return given_value(planner, "CMAKE_BUILD_TYPE");
-    if (parse_setting(given_value(planner, "DEBUG")) == ON)
+    if (tb_setting_parse(given_value(planner, "DEBUG")) == TB_ON)
         return "Debug";
-    return parse_setting(given_value(planner, "REL_WITH_DEB_INFO")) == ON ? "RelWithDebInfo" : NULL;
+    return tb_setting_parse(given_value(planner, "REL_WITH_DEB_INFO")) == TB_ON ? "RelWithDebInfo" : NULL;
 }
 
 /* CMake reads CXXFLAGS once, and CMAKE_CXX_FLAGS takes its place. */
@@ -90,7 +90,8 @@ static const char *find_new_value(struct planner *planner)
 
     for (size_t i = 0; i < TB_COUNT(names); i++) {
         const char *wanted = given_value(planner, names[i]), *before = cached_value(planner, names[i]);
-        bool same_setting = parse_setting(wanted) != UNSET && parse_setting(wanted) == parse_setting(before);
+        bool same_setting =
+            tb_setting_parse(wanted) != TB_UNSET && tb_setting_parse(wanted) == tb_setting_parse(before);
 
         /* CMake lists a launcher only once there is one. */
         if (wanted && (before || tb_ends_with(names[i], "_LAUNCHER")) && !tb_equal(wanted, before) && !same_setting)
@@ -116,19 +117,19 @@ static const char *find_other_tool(struct planner *planner)
 {
     const char *name = planner->facts->cache.other_tool;
 
-    if (!name || (tb_after(name, "CUDA") && given_setting(planner, "USE_CUDA") == OFF))
+    if (!name || (tb_after(name, "CUDA") && given_setting(planner, "USE_CUDA") == TB_OFF))
         return NULL;
     return WORDS(planner, "it was made with another %s than %s", name, given_value(planner, name));
 }
 
-enum setting wants_ninja(struct planner *planner)
+enum tb_setting wants_ninja(struct planner *planner)
 {
     const char *generator = given_value(planner, "CMAKE_GENERATOR");
     const struct tb_source *source = &planner->facts->source;
 
     if (generator && source->version >= TB_V(2, 4))
-        return strcasecmp(generator, "Ninja") == 0 ? ON : OFF;
-    return source->era == TB_ERA_SCIKIT ? UNSET : parse_setting(given_value(planner, "USE_NINJA"));
+        return strcasecmp(generator, "Ninja") == 0 ? TB_ON : TB_OFF;
+    return source->era == TB_ERA_SCIKIT ? TB_UNSET : tb_setting_parse(given_value(planner, "USE_NINJA"));
 }
 
 static const char *find_structural_fault(struct planner *planner)
@@ -143,7 +144,8 @@ static const char *find_structural_fault(struct planner *planner)
         return NULL;
     if (cache->unfinished && facts->source.era != TB_ERA_SCIKIT)
         return "the run of CMake that made it did not finish";
-    if (wants_ninja(planner) == ON ? cache->makefiles && facts->tools.has_ninja : wants_ninja(planner) == OFF && ninja)
+    if (wants_ninja(planner) == TB_ON ? cache->makefiles && facts->tools.has_ninja
+                                      : wants_ninja(planner) == TB_OFF && ninja)
         return WORDS(planner, "it is for %s, and you have asked for %s", ninja ? "ninja" : "make",
                      ninja ? "make" : "ninja");
     return NULL;

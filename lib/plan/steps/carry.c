@@ -39,15 +39,15 @@ static bool looks_chosen(struct planner *planner, const char *name, const char *
     const char *usual = tb_vars_get(&facts->source.defaults, name),
                *root = cached_value(planner, "CUDA_TOOLKIT_ROOT_DIR");
     bool by_cmake = tb_is_one_of(value, "ON OFF") && !tb_strv_has(&facts->cache.unused, name);
-    bool cuda_returns = cached_setting(planner, "USE_CUDA") == OFF &&
-                        (given_setting(planner, "USE_CUDA") == ON || (root && tb_ends_with(root, "NOTFOUND")));
+    bool cuda_returns = cached_setting(planner, "USE_CUDA") == TB_OFF &&
+                        (given_setting(planner, "USE_CUDA") == TB_ON || (root && tb_ends_with(root, "NOTFOUND")));
 
     if (by_cmake && cuda_returns && tb_is_one_of(name, CUDA_SWITCHES))
         return false;
     if (tb_equal(name, "BUILD_TEST")) /* CMakeLists.txt says OFF, but setup.py turns it on */
-        return parse_setting(value) == OFF;
+        return tb_setting_parse(value) == TB_OFF;
     if (usual)
-        return parse_setting(value) != parse_setting(usual) || tb_is_one_of(value, "0 1");
+        return tb_setting_parse(value) != tb_setting_parse(usual) || tb_is_one_of(value, "0 1");
     return !by_cmake || facts->source.defaults.count == 0;
 }
 
@@ -56,16 +56,16 @@ static void carry_switches(struct planner *planner)
     const struct tb_strv *entries = &planner->facts->cache.entries;
 
     for (size_t i = 0; i < entries->count; i++) {
-        if (!is_switch(entries->items[i]))
+        if (!tb_is_switch(entries->items[i]))
             continue;
 
         const char *name = name_of(planner, entries->items[i]);
-        enum setting wanted = given_setting(planner, name), before = cached_setting(planner, name);
+        enum tb_setting wanted = given_setting(planner, name), before = cached_setting(planner, name);
 
-        if (wanted == UNSET && before != UNSET && is_users_switch(name) &&
+        if (wanted == TB_UNSET && before != TB_UNSET && is_users_switch(name) &&
             looks_chosen(planner, name, cached_value(planner, name)))
-            carry(planner, name, before == ON ? "1" : "0");
-        if (wanted == ON)
+            carry(planner, name, before == TB_ON ? "1" : "0");
+        if (wanted == TB_ON)
             tb_vars_set(&planner->plan->asked, name, "1");
     }
 }
@@ -99,7 +99,7 @@ static void keep_generator(struct planner *planner)
     const char *reason = "this tree was begun with make, and ninja would compile everything again";
     bool scikit = facts->source.era == TB_ERA_SCIKIT;
 
-    if (!facts->cache.makefiles || facts->source.era == TB_ERA_SHELL || wants_ninja(planner) != UNSET)
+    if (!facts->cache.makefiles || facts->source.era == TB_ERA_SHELL || wants_ninja(planner) != TB_UNSET)
         return;
     if (planner->plan->stale_cache || (facts->tools.has_ninja && !planner->request->no_env))
         force_value(planner, scikit ? "CMAKE_GENERATOR" : "USE_NINJA", scikit ? "Unix Makefiles" : "0", reason);

@@ -9,7 +9,7 @@ bool is_small_jetson(const struct tb_board *board)
 /* A configured tree keeps what it has. To 1.0 that means saying it again, since CMake runs every time. */
 static void leave_out(struct planner *planner, const char *name)
 {
-    if (!planner->facts->cache.path || cached_setting(planner, name) == OFF)
+    if (!planner->facts->cache.path || cached_setting(planner, name) == TB_OFF)
         offer_off(planner, name, "as in NVIDIA's recipe for Jetson boards");
 }
 
@@ -20,7 +20,7 @@ static void plan_recipe(struct planner *planner)
     leave_out(planner, "USE_QNNPACK");
     if (facts->source.era >= TB_ERA_CMAKE_PY)
         leave_out(planner, "USE_PYTORCH_QNNPACK");
-    if (!facts->cache.path && given_setting(planner, "BUILD_TEST") == UNSET && facts->source.version >= TB_V(1, 0))
+    if (!facts->cache.path && given_setting(planner, "BUILD_TEST") == TB_UNSET && facts->source.version >= TB_V(1, 0))
         add_hint(planner, "build-test", "PyTorch's C++ tests will be built too, which takes a board much longer",
                  "`export BUILD_TEST=0`");
 }

@@ -44,8 +44,9 @@ static const char *reason_to_leave_out(struct planner *planner)
 
 static bool cached_nccl_fails(struct planner *planner)
 {
-    return cached_setting(planner, "USE_NCCL") == ON && setting_in_force(planner, "USE_SYSTEM_NCCL") != ON &&
-           setting_in_force(planner, "USE_CUDA") != OFF && !planner->facts->cache.built_nccl && known_failure(planner);
+    return cached_setting(planner, "USE_NCCL") == TB_ON && setting_in_force(planner, "USE_SYSTEM_NCCL") != TB_ON &&
+           setting_in_force(planner, "USE_CUDA") != TB_OFF && !planner->facts->cache.built_nccl &&
+           known_failure(planner);
 }
 
 static bool needs_edit(const struct tb_source *source)
@@ -55,11 +56,11 @@ static bool needs_edit(const struct tb_source *source)
 
 const char *bad_nccl_in_cache(struct planner *planner)
 {
-    if (given_setting(planner, "USE_NCCL") == ON || needs_edit(&planner->facts->source))
+    if (given_setting(planner, "USE_NCCL") == TB_ON || needs_edit(&planner->facts->source))
         return NULL;
     if (cached_nccl_fails(planner))
         return WORDS(planner, "it has USE_NCCL on, and %s", known_failure(planner));
-    if (cached_setting(planner, "USE_NCCL") == OFF && cached_setting(planner, "USE_C10D_NCCL") == ON &&
+    if (cached_setting(planner, "USE_NCCL") == TB_OFF && cached_setting(planner, "USE_C10D_NCCL") == TB_ON &&
         planner->facts->source.version < TB_V(1, 2))
         return "it has NCCL half off: USE_NCCL is off and USE_C10D_NCCL is on";
     return NULL;
@@ -85,7 +86,7 @@ static void complete_switch(struct planner *planner, const char *reason)
         offer_cmake_flag(planner, "-DUSE_NCCL=OFF -DNCCL_EXTERNAL=OFF", why);
 }
 
-static enum setting wanted_by_user(struct planner *planner)
+static enum tb_setting wanted_by_user(struct planner *planner)
 {
     const char *flags = given_value(planner, "EXTRA_CAFFE2_CMAKE_FLAGS");
     const char *flag = flags && planner->facts->source.era == TB_ERA_SHELL ? strstr(flags, "-DUSE_NCCL=") : NULL;
@@ -93,25 +94,25 @@ static enum setting wanted_by_user(struct planner *planner)
     if (!flag)
         return given_setting(planner, "USE_NCCL");
     flag = strchr(flag, '=') + 1;
-    return parse_setting(planner_hold(planner, tb_strndup(flag, strcspn(flag, " "))));
+    return tb_setting_parse(planner_hold(planner, tb_strndup(flag, strcspn(flag, " "))));
 }
 
 void plan_nccl(struct planner *planner)
 {
     const char *reason = reason_to_leave_out(planner), *failure = known_failure(planner);
-    enum setting wanted = wanted_by_user(planner);
-    bool was_on = cached_setting(planner, "USE_NCCL") == ON,
-         installed = given_setting(planner, "USE_SYSTEM_NCCL") == ON;
+    enum tb_setting wanted = wanted_by_user(planner);
+    bool was_on = cached_setting(planner, "USE_NCCL") == TB_ON,
+         installed = given_setting(planner, "USE_SYSTEM_NCCL") == TB_ON;
 
-    if (wanted == ON && failure && !installed)
+    if (wanted == TB_ON && failure && !installed)
         add_warning(planner, "nccl-wanted", WORDS(planner, "USE_NCCL is on as you asked, but %s", failure),
                     "`export USE_NCCL=0`");
-    if (wanted == ON || (wanted == UNSET && (!reason || installed || (was_on && !cached_nccl_fails(planner)))))
+    if (wanted == TB_ON || (wanted == TB_UNSET && (!reason || installed || (was_on && !cached_nccl_fails(planner)))))
         return;
-    if (wanted == UNSET)
+    if (wanted == TB_UNSET)
         offer_off(planner, "USE_NCCL", reason);
     complete_switch(planner, reason ? reason : "you asked for no NCCL");
     /* An earlier build with distributed and without NCCL works, and stays as it is. */
-    if (is_small_jetson(&planner->facts->board) && (was_on || cached_setting(planner, "USE_DISTRIBUTED") != ON))
+    if (is_small_jetson(&planner->facts->board) && (was_on || cached_setting(planner, "USE_DISTRIBUTED") != TB_ON))
         offer_off(planner, "USE_DISTRIBUTED", "a TX2 or Nano has no NCCL for it, and little memory to build it in");
 }

@@ -54,7 +54,7 @@ static void check_modules(struct planner *planner)
         add_refusal(planner, "missing-modules",
                     WORDS(planner, "this tree needs modules that %s lacks: %s", facts->python.path, modules.data),
                     WORDS(planner, "`%s install%s`", pip_command(planner), packages.data));
-    if (!libtorch && tb_strv_has(&facts->python.missing, "numpy") && given_setting(planner, "USE_NUMPY") != OFF)
+    if (!libtorch && tb_strv_has(&facts->python.missing, "numpy") && given_setting(planner, "USE_NUMPY") != TB_OFF)
         add_warning(planner, "no-numpy",
                     "numpy is not installed, so this torch will not convert to or from NumPy arrays",
                     WORDS(planner, "`%s install numpy`", pip_command(planner)));

@@ -11,7 +11,7 @@ static const struct {
 bool builds_cuda(struct planner *planner)
 {
     return !builds_pytorch(planner) ||
-           (setting_in_force(planner, "USE_CUDA") != OFF && given_setting(planner, "USE_ROCM") != ON);
+           (setting_in_force(planner, "USE_CUDA") != TB_OFF && given_setting(planner, "USE_ROCM") != TB_ON);
 }
 
 void refuse_cuda(struct planner *planner, const char *kind, const char *text, const char *remedy)
@@ -92,7 +92,7 @@ static void check_versions(struct planner *planner)
                                                 "older PyTorch; or build for the CPU only: `export USE_CUDA=0`");
     else if (source->version)
         check_too_new(planner, pair);
-    if (toolkit->cudnn && toolkit->cudnn < source->min_cudnn && setting_in_force(planner, "USE_CUDNN") != OFF)
+    if (toolkit->cudnn && toolkit->cudnn < source->min_cudnn && setting_in_force(planner, "USE_CUDNN") != TB_OFF)
         add_warning(planner, "cudnn-too-old",
                     WORDS(planner, "the cuDNN found is %s, and this tree requires %s or later", LABEL(toolkit->cudnn),
                           LABEL(source->min_cudnn)),

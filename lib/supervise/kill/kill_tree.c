@@ -28,7 +28,7 @@ static void begin(struct tb_kill_tree *kill, struct tb_scanner *scanner)
     for (int step = 0; step < MOST_FREEZING_STEPS; step++)
         if (!tb_kill_order_freeze(&kill->order, tb_scan(scanner), tb_process_signal))
             break;
-    tb_rights_raise();
+    TB_WITH_BUILD_RIGHTS;
     for (size_t i = 0; i < tree->count && kill->order.count > 0; i++) {
         const struct tb_process *process = &tree->items[i];
 
@@ -36,7 +36,6 @@ static void begin(struct tb_kill_tree *kill, struct tb_scanner *scanner)
             (process->pid == kill->order.root || tb_kill_order_includes(&kill->order, process)))
             note_jobs_of(kill, process);
     }
-    tb_rights_lower();
 }
 
 bool tb_kill_tree_advance(struct tb_kill_tree *kill, struct tb_scanner *scanner, uint64_t now_ms)
@@ -52,14 +51,23 @@ bool tb_kill_tree_advance(struct tb_kill_tree *kill, struct tb_scanner *scanner,
 
 void tb_kill_tree_invalidate_targets(const struct tb_kill_tree *kill, const char *aside_folder, struct tb_strv *notes)
 {
-    tb_rights_raise();
+    TB_WITH_BUILD_RIGHTS;
     for (size_t i = kill->target_count; i-- > 0;) { /* a sub-make's before the folder that they are in */
         char *note = tb_target_invalidate(&kill->targets[i], aside_folder);
 
         if (note)
             tb_strv_take(notes, note);
     }
-    tb_rights_lower();
+}
+
+void tb_kill_tree_finish(struct tb_kill_tree *kill, const struct tb_context *context)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv notes = {0};
+
+    tb_kill_tree_invalidate_targets(kill, context->settings.aside_folder, &notes);
+    for (size_t i = 0; i < notes.count; i++)
+        tb_note(context, "%s", notes.items[i]);
+    tb_kill_tree_done(kill);
 }
 
 void tb_kill_tree_done(struct tb_kill_tree *kill)

@@ -1,9 +1,12 @@
-/* jobs.h: the governor's jobs, as real processes. A gated job is what runs below a wrapper. An ungated job is any other
+/* jobs.h: the governor's jobs, as real processes. A gated job is what runs below a wrapper. An ungated one is any other
  * large process without children, such as a static compiler: it is paused only to save the machine. */
 #ifndef TBUILD_SUPERVISE_JOBS_H
 #define TBUILD_SUPERVISE_JOBS_H
 
-#include "../supervisor.h"
+#include "../end.h"
+#include "../kill/kill_tree.h"
+#include "../process/gate_server.h"
+#include "tbuild/record.h"
 
 struct job {
     struct tb_job governed; /* first, so that the governor's pointer is ours */
@@ -16,21 +19,59 @@ struct job {
     struct tb_kill_tree eviction;
 };
 
-/* The job takes over the model's strings. */
-struct job *tb_job_add(struct tb_supervisor *supervisor, struct job model);
-/* `peak_kib` is 0 unless the job ran to its end. */
-void tb_job_remove(struct tb_supervisor *supervisor, struct job *job, uint64_t peak_kib);
-struct job *tb_job_find(const struct tb_attempt *attempt, pid_t pid);
+enum tb_ungoverned {
+    TB_UNGOVERNED_OVERSIZE,
+    TB_UNGOVERNED_OVER_LIMIT,
+    TB_UNGOVERNED_COMPILER,
+    TB_UNGOVERNED_SCCACHE,
+    TB_UNGOVERNED_PAUSE,
+    TB_UNGOVERNED_KINDS,
+};
+
+struct tb_jobs {
+    struct tb_context *context;
+    struct tb_memory_reader *memory;
+    struct tb_governor *governor;
+    struct tb_job_history *history;
+    struct tb_unfinished *unfinished;
+    uint64_t done_ms; /* a finished job weighs what it took last time, or else what it took now */
+    bool noted[TB_UNGOVERNED_KINDS];
+
+    /* Of the present attempt */
+    struct tb_scanner *scanner;
+    const struct tb_tree *tree;
+    bool has_gate;
+    struct job *list;
+    uint64_t sample_due_ms, build_kib, requested_ms;
+    struct tb_end end; /* that an order has called for */
+};
+
+/* scheduler.c: all that the rest of the supervisor calls */
+void tb_jobs_init(struct tb_jobs *jobs, struct tb_context *context);
+void tb_jobs_begin_attempt(struct tb_jobs *jobs, struct tb_scanner *scanner, bool has_gate);
+void tb_jobs_on_message(struct tb_jobs *jobs, struct tb_client *client, const struct tb_gate_message *message);
+struct tb_end tb_jobs_step(struct tb_jobs *jobs);
+void tb_jobs_end_attempt(struct tb_jobs *jobs);
+void tb_jobs_done(struct tb_jobs *jobs);
+
+/* jobs.c */
+struct job *tb_job_add(struct tb_jobs *jobs, struct job model);               /* it takes over the model's strings */
+void tb_job_clear(struct tb_jobs *jobs, struct job *job);                     /* nothing of this run of it is left */
+void tb_job_remove(struct tb_jobs *jobs, struct job *job, uint64_t peak_kib); /* 0 unless it ran to its end */
+struct job *tb_job_find(const struct tb_jobs *jobs, pid_t pid);
 /* Whether the process at this index is a part of the job. Its wrapper is not. */
 bool tb_job_owns(const struct job *job, const struct tb_tree *tree, int at);
 void tb_job_signal(const struct job *job, const struct tb_tree *tree, int signal);
 
-/* census.c */
-void tb_census_take(struct tb_supervisor *supervisor);
+/* sample.c */
+void tb_jobs_sample(struct tb_jobs *jobs);
+
+/* orders.c */
+void tb_jobs_obey(void *data, struct tb_job *governed, enum tb_order order);
 
 /* ungoverned.c */
-bool tb_ungoverned_is_news(struct tb_supervisor *supervisor, enum tb_ungoverned kind); /* true once */
-void tb_ungoverned_check_job(struct tb_supervisor *supervisor, const struct job *job); /* of a new ungated job */
-void tb_ungoverned_check(struct tb_supervisor *supervisor);                            /* after each sample */
+bool tb_ungoverned_is_news(struct tb_jobs *jobs, enum tb_ungoverned kind); /* true once */
+void tb_ungoverned_check_job(struct tb_jobs *jobs, const struct job *job); /* of a new ungated job */
+void tb_ungoverned_check(struct tb_jobs *jobs);                            /* after each sample */
 
 #endif

@@ -1,7 +1,9 @@
 /* Carries out the governor's orders, and says why. */
 #include "jobs.h"
 
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { EVICTION_GRACE_MS = 300 }; /* a driver only has temporary files to remove */
 
@@ -17,80 +19,103 @@ static char *advise_swap(uint64_t needed_kib)
                      gib, gib, file, file, file, file);
 }
 
-static void stop_for_size(struct tb_supervisor *supervisor, const struct job *job)
+static void stop_for_size(struct tb_jobs *jobs, const struct job *job)
 {
-    const struct tb_tree *tree = supervisor->attempt.tree;
+    const struct tb_tree *tree = jobs->tree;
     uint64_t needed_kib = job->governed.rss_kib;
 
     for (size_t i = 0; i < tree->count; i++)
         needed_kib += tb_job_owns(job, tree, i) ? tb_process_swap_kib(tree->items[i].pid) : 0;
     char *text = tb_format("%s needs at least %s on its own, and the machine was about to run out of memory and swap",
                            job->file, tb_size_label(needed_kib).text);
-    if (tb_attempt_stop(supervisor, TB_REASON_JOB_TOO_BIG, text))
-        tb_strv_take(&supervisor->attempt.advice, advise_swap(needed_kib));
+    jobs->end = (struct tb_end){TB_END_JOB_TOO_BIG, .text = text, .advice = advise_swap(needed_kib)};
 }
 
-static void tell_of(struct tb_supervisor *supervisor, const char *deed, const struct job *job)
+static void tell_of(struct tb_jobs *jobs, const char *deed, const struct job *job)
 {
-    struct tb_governor_state state = tb_governor_state(supervisor->governor);
+    struct tb_governor_state state = tb_governor_state(jobs->governor);
     uint64_t others_kib = state.claimed_kib - (job->governed.state == TB_JOB_WAITING ? 0 : job->governed.claim_kib);
 
-    tb_tell(supervisor, TB_EVENT_ROUTINE, "%s %s: it may need %s, and the other jobs %s of the %s there is", deed,
+    tb_tell(jobs->context, TB_EVENT_ROUTINE, "%s %s: it may need %s, and the other jobs %s of the %s there is", deed,
             job->file, tb_size_label(job->governed.claim_kib).text, tb_size_label(others_kib).text,
             tb_size_label(state.capacity_kib).text);
 }
 
-static void pause_job(struct tb_supervisor *supervisor, const struct job *job)
+static void say_run(void *data)
 {
-    tb_job_signal(job, supervisor->attempt.tree, SIGSTOP);
+    int *fd = data;
+
+    tb_gate_say(*fd, TB_GATE_RUN);
+    close(*fd);
+    free(fd);
+}
+
+/* A job must not write its output before that is on record, so it is the disk's thread that lets it start. */
+static void admit(struct tb_jobs *jobs, struct job *job)
+{
+    int *fd = tb_alloc(sizeof *fd);
+
+    job->ticket = *job->output ? tb_unfinished_add(jobs->unfinished, job->output) : 0;
+    *fd = job->ticket != 0 ? fcntl(job->wrapper->fd, F_DUPFD_CLOEXEC, 0) : -1;
+    if (*fd >= 0) {
+        tb_disk_post(say_run, fd);
+        return;
+    }
+    tb_gate_say(job->wrapper->fd, TB_GATE_RUN);
+    free(fd);
+}
+
+static void pause_job(struct tb_jobs *jobs, const struct job *job)
+{
+    tb_job_signal(job, jobs->tree, SIGSTOP);
     if (job->governed.gated)
-        tell_of(supervisor, "pausing", job);
-    else if (tb_ungoverned_is_news(supervisor, TB_UNGOVERNED_PAUSE))
-        tb_note(supervisor,
+        tell_of(jobs, "pausing", job);
+    else if (tb_ungoverned_is_news(jobs, TB_UNGOVERNED_PAUSE))
+        tb_note(jobs->context,
                 "the machine was about to run out of memory, so %s and perhaps others were paused for a while; a time "
                 "limit or a shell with job control may have noticed",
                 job->file);
 }
 
-static void evict(struct tb_supervisor *supervisor, struct job *job)
+static void evict(struct tb_jobs *jobs, struct job *job)
 {
     tb_gate_say(job->wrapper->fd, TB_GATE_EVICT);
-    job->eviction.order =
-        (struct tb_kill_order){.root = job->process.pid, .grace_ms = EVICTION_GRACE_MS, .began_ms = tb_now(supervisor)};
-    tb_tell(supervisor, TB_EVENT_ROUTINE, "memory is short: evicted %s at %s after %s, to run it again later",
+    job->eviction.order = (struct tb_kill_order){
+        .root = job->process.pid, .grace_ms = EVICTION_GRACE_MS, .began_ms = tb_now(jobs->context)};
+    tb_tell(jobs->context, TB_EVENT_ROUTINE, "memory is short: evicted %s at %s after %s, to run it again later",
             job->file, tb_size_label(job->governed.rss_kib).text, tb_duration_label(job->governed.worked_ms).text);
 }
 
-void tb_orders_obey(void *data, struct tb_job *governed, enum tb_order order)
+void tb_jobs_obey(void *data, struct tb_job *governed, enum tb_order order)
 {
-    struct tb_supervisor *supervisor = data;
+    struct tb_jobs *jobs = data;
     struct job *job = (struct job *)governed;
 
     switch (order) {
     case TB_ORDER_ADMIT:
-        job->ticket = *job->output ? tb_unfinished_add(supervisor->unfinished, job->output) : 0;
-        tb_gate_say(job->wrapper->fd, TB_GATE_RUN);
+        admit(jobs, job);
         break;
     case TB_ORDER_HOLD:
         tb_gate_say(job->wrapper->fd, TB_GATE_WAIT);
-        tell_of(supervisor, "holding back", job);
+        tell_of(jobs, "holding back", job);
         break;
     case TB_ORDER_PAUSE:
-        pause_job(supervisor, job);
+        pause_job(jobs, job);
         break;
     case TB_ORDER_RESUME:
-        tb_job_signal(job, supervisor->attempt.tree, SIGCONT);
+        tb_job_signal(job, jobs->tree, SIGCONT);
         break;
     case TB_ORDER_EVICT:
-        evict(supervisor, job);
+        evict(jobs, job);
         break;
     case TB_ORDER_TOO_BIG:
-        stop_for_size(supervisor, job);
+        stop_for_size(jobs, job);
         break;
     case TB_ORDER_TOO_MANY:
-        if (supervisor->settings.may_restart)
-            tb_attempt_stop(supervisor, TB_REASON_TOO_MANY_JOBS,
-                            tb_strdup("jobs that tbuild cannot evict were about to use up memory and swap"));
+        if (jobs->context->settings.may_restart)
+            jobs->end = (struct tb_end){
+                TB_END_TOO_MANY_JOBS,
+                .text = tb_strdup("jobs that tbuild cannot evict were about to use up memory and swap")};
         break;
     }
 }

@@ -14,31 +14,29 @@ static uint64_t size_kib(const struct tb_process *process)
 }
 
 /* One that has children is waiting for them. */
-static void remove_ended_ungated_jobs(struct tb_supervisor *supervisor)
+static void remove_ended_ungated_jobs(struct tb_jobs *jobs)
 {
-    const struct tb_attempt *attempt = &supervisor->attempt;
-
-    for (struct job *job = attempt->jobs, *next; job; job = next) {
-        int at = tb_scanner_find(attempt->scanner, job->process.pid);
+    for (struct job *job = jobs->list, *next; job; job = next) {
+        int at = tb_scanner_find(jobs->scanner, job->process.pid);
 
         next = job->next;
-        if (!job->wrapper && (at < 0 || !tb_process_is(&attempt->tree->items[at], &job->process)))
-            tb_job_remove(supervisor, job, job->governed.peak_kib);
-        else if (!job->wrapper && attempt->tree->items[at].has_children)
-            tb_job_remove(supervisor, job, 0);
+        if (!job->wrapper && (at < 0 || !tb_process_is(&jobs->tree->items[at], &job->process)))
+            tb_job_remove(jobs, job, job->governed.peak_kib);
+        else if (!job->wrapper && jobs->tree->items[at].has_children)
+            tb_job_remove(jobs, job, 0);
     }
 }
 
-static struct job *add_if_ungated_job(struct tb_supervisor *supervisor, const struct tb_process *process)
+static struct job *add_if_ungated_job(struct tb_jobs *jobs, const struct tb_process *process)
 {
     if (process->rss_kib < UNGATED_JOB_KIB || process->has_children || tb_is_build_tool(process->name))
         return NULL;
-    struct job *job = tb_job_add(supervisor, (struct job){
-                                                 .governed.known = tb_program_abilities(process->name) & TB_COMPILES,
-                                                 .process = *process,
-                                                 .file = tb_format("%s (process %d)", process->name, (int)process->pid),
-                                             });
-    tb_ungoverned_check_job(supervisor, job);
+    struct job *job = tb_job_add(jobs, (struct job){
+                                           .governed.known = tb_program_abilities(process->name) & TB_COMPILES,
+                                           .process = *process,
+                                           .file = tb_format("%s (process %d)", process->name, (int)process->pid),
+                                       });
+    tb_ungoverned_check_job(jobs, job);
     return job;
 }
 
@@ -55,21 +53,20 @@ static void add_to_job(struct job *job, const struct tb_process *process, uint64
 }
 
 /* Parents come before their children, so one pass hands each job down to its processes. */
-static void measure(struct tb_supervisor *supervisor)
+static void measure(struct tb_jobs *jobs)
 {
-    struct tb_attempt *attempt = &supervisor->attempt;
-    const struct tb_tree *tree = attempt->tree;
+    const struct tb_tree *tree = jobs->tree;
     struct job **owners = tb_alloc(tree->count * sizeof(struct job *));
 
-    for (struct job *job = attempt->jobs; job; job = job->next) {
-        int at = tb_scanner_find(attempt->scanner, job->process.pid);
+    for (struct job *job = jobs->list; job; job = job->next) {
+        int at = tb_scanner_find(jobs->scanner, job->process.pid);
 
         job->governed.rss_kib = job->governed.cpu_ticks = 0;
         job->governed.runnable = false;
         if (at >= 0)
             owners[at] = job;
     }
-    attempt->build_kib = 0;
+    jobs->build_kib = 0;
     for (size_t i = 0; i < tree->count; i++) {
         const struct tb_process *process = &tree->items[i];
         uint64_t kib = size_kib(process);
@@ -77,23 +74,22 @@ static void measure(struct tb_supervisor *supervisor)
         if (!owners[i] && process->parent_index >= 0)
             owners[i] = owners[process->parent_index];
         if (!owners[i])
-            owners[i] = add_if_ungated_job(supervisor, process);
+            owners[i] = add_if_ungated_job(jobs, process);
         if (owners[i] && !(owners[i]->wrapper && owners[i]->process.pid == process->pid))
             add_to_job(owners[i], process, kib);
-        attempt->build_kib += kib;
+        jobs->build_kib += kib;
     }
     free(owners);
 }
 
-void tb_census_take(struct tb_supervisor *supervisor)
+void tb_jobs_sample(struct tb_jobs *jobs)
 {
-    struct tb_attempt *attempt = &supervisor->attempt;
     struct tb_memory memory;
 
-    tb_scan(attempt->scanner);
-    bool known = tb_memory_read(supervisor->memory, &memory) == 0;
-    remove_ended_ungated_jobs(supervisor);
-    measure(supervisor);
-    tb_governor_observe(supervisor->governor, known ? &memory : NULL, attempt->build_kib, tb_now(supervisor));
-    attempt->sample_due_ms = UINT64_MAX;
+    tb_scan(jobs->scanner);
+    bool known = tb_memory_read(jobs->memory, &memory) == 0;
+    remove_ended_ungated_jobs(jobs);
+    measure(jobs);
+    tb_governor_observe(jobs->governor, known ? &memory : NULL, jobs->build_kib, tb_now(jobs->context));
+    jobs->sample_due_ms = UINT64_MAX;
 }

@@ -7,11 +7,11 @@
 
 enum { TOLERANCE_PERCENT = 10 };
 
-bool tb_ungoverned_is_news(struct tb_supervisor *supervisor, enum tb_ungoverned kind)
+bool tb_ungoverned_is_news(struct tb_jobs *jobs, enum tb_ungoverned kind)
 {
-    bool is_news = !supervisor->noted[kind];
+    bool is_news = !jobs->noted[kind];
 
-    supervisor->noted[kind] = true;
+    jobs->noted[kind] = true;
     return is_news;
 }
 
@@ -30,30 +30,29 @@ static bool is_beyond_the_gate(pid_t pid)
 {
     struct tb_strv maps = {0};
 
-    tb_rights_raise();
+    TB_WITH_BUILD_RIGHTS;
     tb_process_words(pid, "maps", &maps);
     bool reached = maps.count > 0 && strstr(maps.items[0], "/gate.so\n") &&
                    (shares_namespace(pid, "ns/net") || shares_namespace(pid, "ns/mnt"));
-    tb_rights_lower();
     tb_strv_done(&maps);
     struct tb_process process;
     return !reached && tb_process_read(pid, &process) == 0 && process.rss_kib > 0; /* or it has only just ended */
 }
 
-void tb_ungoverned_check_job(struct tb_supervisor *supervisor, const struct job *job)
+void tb_ungoverned_check_job(struct tb_jobs *jobs, const struct job *job)
 {
-    if (supervisor->gate && job->governed.known && !supervisor->noted[TB_UNGOVERNED_COMPILER] &&
-        is_beyond_the_gate(job->process.pid) && tb_ungoverned_is_news(supervisor, TB_UNGOVERNED_COMPILER))
-        tb_note(supervisor,
+    if (jobs->has_gate && job->governed.known && !jobs->noted[TB_UNGOVERNED_COMPILER] &&
+        is_beyond_the_gate(job->process.pid) && tb_ungoverned_is_news(jobs, TB_UNGOVERNED_COMPILER))
+        tb_note(jobs->context,
                 "%s ran where the gate does not reach, as in a sandbox, as another user or behind a static program; "
                 "such jobs are only paused, and only if the machine is about to run out of memory",
                 job->file);
 }
 
 /* A server that this build has started is an orphan in its tree. */
-static void check_sccache(struct tb_supervisor *supervisor)
+static void check_sccache(struct tb_jobs *jobs)
 {
-    const struct tb_tree *tree = supervisor->attempt.tree;
+    const struct tb_tree *tree = jobs->tree;
     const struct tb_process *client = NULL;
 
     for (const struct tb_process *process = tree->items; process < tree->items + tree->count; process++) {
@@ -62,46 +61,48 @@ static void check_sccache(struct tb_supervisor *supervisor)
         if (!tb_equal(process->name, "sccache"))
             continue;
         tb_process_words(process->pid, "environ", &vars);
-        supervisor->noted[TB_UNGOVERNED_SCCACHE] |= tb_vars_get(&vars, "SCCACHE_START_SERVER") != NULL;
+        jobs->noted[TB_UNGOVERNED_SCCACHE] |= tb_vars_get(&vars, "SCCACHE_START_SERVER") != NULL;
         client = vars.count > 0 && tb_process_age_ms(process) >= 100 ? process : client; /* time to start one */
         tb_strv_done(&vars);
     }
-    if (client && tb_ungoverned_is_news(supervisor, TB_UNGOVERNED_SCCACHE))
-        tb_note(supervisor, "sccache's server was running before this build, so its compilers are neither counted nor "
-                            "held back; run `sccache --stop-server` first to have them governed");
+    if (client && tb_ungoverned_is_news(jobs, TB_UNGOVERNED_SCCACHE))
+        tb_note(jobs->context,
+                "sccache's server was running before this build, so its compilers are neither counted nor "
+                "held back; run `sccache --stop-server` first to have them governed");
 }
 
 /* What the governor is about to put right does not count. */
-static void check_limit(struct tb_supervisor *supervisor)
+static void check_limit(struct tb_jobs *jobs)
 {
-    uint64_t limit_kib = supervisor->settings.memory_kib, build_kib = supervisor->attempt.build_kib;
+    uint64_t limit_kib = jobs->context->settings.memory_kib, build_kib = jobs->build_kib;
     const struct job *biggest = NULL;
-    unsigned jobs = 0;
+    unsigned count = 0;
 
-    for (const struct job *job = supervisor->attempt.jobs; job; job = job->next) {
+    for (const struct job *job = jobs->list; job; job = job->next) {
         if (job->governed.state == TB_JOB_LEAVING) {
             build_kib = tb_less(build_kib, job->governed.rss_kib);
         } else if (job->governed.rss_kib > 0) {
-            jobs++;
+            count++;
             biggest = !biggest || job->governed.rss_kib > biggest->governed.rss_kib ? job : biggest;
         }
     }
-    if (biggest && jobs == 1 && biggest->governed.rss_kib > limit_kib) {
-        if (tb_ungoverned_is_news(supervisor, TB_UNGOVERNED_OVERSIZE))
-            tb_note(supervisor, "%s needs more than --memory %s by itself; such a job runs over the limit",
+    if (biggest && count == 1 && biggest->governed.rss_kib > limit_kib) {
+        if (tb_ungoverned_is_news(jobs, TB_UNGOVERNED_OVERSIZE))
+            tb_note(jobs->context, "%s needs more than --memory %s by itself; such a job runs over the limit",
                     biggest->file, tb_size_label(limit_kib).text);
     } else if (build_kib > limit_kib + limit_kib * TOLERANCE_PERCENT / 100 &&
-               tb_ungoverned_is_news(supervisor, TB_UNGOVERNED_OVER_LIMIT)) {
-        tb_note(supervisor, "the build passed --memory %s and took %s, in programs that are not safe to hold back%s%s",
+               tb_ungoverned_is_news(jobs, TB_UNGOVERNED_OVER_LIMIT)) {
+        tb_note(jobs->context,
+                "the build passed --memory %s and took %s, in programs that are not safe to hold back%s%s",
                 tb_size_label(limit_kib).text, tb_size_label(build_kib).text, biggest ? "; the largest was " : "",
                 biggest ? biggest->file : "");
     }
 }
 
-void tb_ungoverned_check(struct tb_supervisor *supervisor)
+void tb_ungoverned_check(struct tb_jobs *jobs)
 {
-    if (!supervisor->noted[TB_UNGOVERNED_SCCACHE])
-        check_sccache(supervisor);
-    if (supervisor->settings.memory_kib > 0)
-        check_limit(supervisor);
+    if (!jobs->noted[TB_UNGOVERNED_SCCACHE])
+        check_sccache(jobs);
+    if (jobs->context->settings.memory_kib > 0)
+        check_limit(jobs);
 }

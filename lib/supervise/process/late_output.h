@@ -3,11 +3,11 @@
 #ifndef TBUILD_SUPERVISE_LATE_OUTPUT_H
 #define TBUILD_SUPERVISE_LATE_OUTPUT_H
 
-#include "tbuild/sys.h"
+#include "output.h"
 
-/* Whether some process reads a pipe that has data in it, or has been closed and so will end it. */
-bool tb_has_draining_filter(const struct tb_tree *tree);
-/* A process that has this pipe as its standard output or error, or NULL. */
-const struct tb_process *tb_find_writer(const struct tb_tree *tree, int pipe_fd);
+/* Whether to go on reading. A command that was `killed` has left its pipelines in the middle of their work. */
+bool tb_late_output_is_due(const struct tb_output *output, struct tb_scanner *scanner, uint64_t exited_ms, bool killed);
+/* Notes a process that is left with the pipe, if there is one. */
+void tb_late_output_note_writer(const struct tb_output *output, struct tb_scanner *scanner);
 
 #endif

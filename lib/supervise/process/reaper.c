@@ -2,7 +2,6 @@
  * those of an outer make's jobserver. */
 #include "reaper.h"
 #include "../kill/kill_tree.h"
-#include "tbuild/supervise.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,21 +16,15 @@
 
 enum { ORPHANED_GRACE_MS = 1000, FIRST_OOM_VICTIM = 1000, MOST_LATE_BYTES = 1 << 20 };
 
-static void tell(int event_fd, struct tb_child_event news)
+static void tell(int event_fd, struct tb_child_event event)
 {
-    send(event_fd, &news, sizeof news, MSG_NOSIGNAL);
+    send(event_fd, &event, sizeof event, MSG_NOSIGNAL);
 }
 
-__attribute__((noreturn)) static void become_command(char *const *command, char **vars, int output_fd, int event_fd)
+static void become_first_oom_victim(void *unused)
 {
-    tb_inherited_restore();
+    (void)unused;
     tb_set_oom_score(FIRST_OOM_VICTIM);
-    dup2(output_fd, STDOUT_FILENO);
-    dup2(output_fd, STDERR_FILENO);
-    environ = vars; /* execvpe would search our PATH, not the build's */
-    execvp(command[0], command);
-    tell(event_fd, (struct tb_child_event){TB_CHILD_CANNOT_RUN, errno});
-    _exit(EXIT_NOT_FOUND);
 }
 
 static void relay_signals(int signals, pid_t command, int event_fd)
@@ -66,8 +59,8 @@ static void end_build(const struct tb_reaper_settings *settings, int output_fd)
     struct tb_kill_tree kill = {.order = {.grace_ms = ORPHANED_GRACE_MS, .began_ms = tb_clock_ms()}};
     struct tb_strv notes = {0};
 
-    if (settings->server)
-        tb_gate_server_remove_file(settings->server);
+    if (settings->private_file)
+        unlink(settings->private_file);
     while (!tb_kill_tree_advance(&kill, scanner, tb_clock_ms())) {
         copy_output(output_fd, -1, 0);
         poll(NULL, 0, TB_KILL_STEP_MS);
@@ -113,17 +106,17 @@ static bool stand_guard(pid_t command, int event_fd)
 __attribute__((noreturn)) static void become_reaper(const struct tb_reaper_settings *settings, const int output[2],
                                                     int event_fd)
 {
-    tb_rights_raise();
+    TB_WITH_BUILD_RIGHTS;
+
     setpgid(0, 0);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_NAME, "build-guardian"); /* so that `killall -9 tbuild` leaves it to do its work */
     signal(SIGCHLD, SIG_DFL);
 
-    pid_t child = fork();
-    if (child == 0)
-        become_command(settings->command, settings->vars, output[1], event_fd);
+    pid_t child = tb_spawn(&(struct tb_spawn){settings->command, .variables = settings->vars, .output = output[1],
+                                              .prepare = become_first_oom_victim});
     if (child < 0)
-        tell(event_fd, (struct tb_child_event){TB_CHILD_CANNOT_RUN, errno});
+        tell(event_fd, (struct tb_child_event){TB_CHILD_CANNOT_RUN, -child});
     close(output[1]);
     if (stand_guard(child, event_fd))
         leave_a_reader(output[0], settings->log_fd);
@@ -134,7 +127,7 @@ __attribute__((noreturn)) static void become_reaper(const struct tb_reaper_setti
 
 int tb_reaper_start(const struct tb_reaper_settings *settings, struct tb_reaper *ret)
 {
-    int output[2] = {-1, -1}, news[2] = {-1, -1};
+    int output[2] = {-1, -1}, events[2] = {-1, -1};
     sigset_t all, before;
     pid_t pid = -1;
 
@@ -142,25 +135,25 @@ int tb_reaper_start(const struct tb_reaper_settings *settings, struct tb_reaper 
     sigprocmask(SIG_SETMASK, &all, &before);
     /* A pipe, since /dev/stdout cannot be opened again when it is a socket. */
     if (pipe2(output, O_CLOEXEC) == 0 && fcntl(output[0], F_SETFL, O_NONBLOCK) == 0 &&
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, news) == 0)
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, events) == 0)
         pid = fork();
     int status = pid < 0 ? -errno : 0;
     if (pid == 0) {
-        for (size_t i = 0; settings->server && i < TB_GATE_ROUTES; i++)
-            close(settings->server->listeners[i].fd);
-        close(news[0]);
-        become_reaper(settings, output, news[1]);
+        for (size_t i = 0; i < settings->private_count; i++)
+            close(settings->private_fds[i]);
+        close(events[0]);
+        become_reaper(settings, output, events[1]);
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
     close(output[1]);
-    close(news[1]);
+    close(events[1]);
     if (status < 0) {
         close(output[0]);
-        close(news[0]);
+        close(events[0]);
         return status;
     }
-    fcntl(news[0], F_SETFL, O_NONBLOCK);
-    *ret = (struct tb_reaper){.pid = pid, .event_fd = news[0], .output_fd = output[0]};
+    fcntl(events[0], F_SETFL, O_NONBLOCK);
+    *ret = (struct tb_reaper){.pid = pid, .event_fd = events[0], .output_fd = output[0]};
     return 0;
 }
 

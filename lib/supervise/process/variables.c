@@ -1,5 +1,6 @@
 #include "variables.h"
 #include "tbuild/gate.h"
+#include "tbuild/sys.h"
 
 #include <inttypes.h>
 #include <libgen.h>
@@ -65,25 +66,18 @@ static char *plain_path_to(const char *folder, const char *state_folder)
 
 char *tb_variables_find_gate(const char *state_folder)
 {
-    tb_rights_raise();
-    char *folder = find_gate_folder(), *path = folder ? plain_path_to(folder, state_folder) : NULL;
-    char *gate = path ? tb_format("%s/gate.so", path) : NULL;
-    tb_rights_lower();
+    TB_WITH_BUILD_RIGHTS;
+    TB_AUTO_FREE char *folder = find_gate_folder(), *path = folder ? plain_path_to(folder, state_folder) : NULL;
 
-    free(folder);
-    free(path);
-    return gate;
+    return path ? tb_format("%s/gate.so", path) : NULL;
 }
 
 static bool can_take_gate(const char *program, const struct tb_strv *vars, const char *gate)
 {
-    tb_rights_raise();
-    char *path = tb_find_program(program, tb_vars_get(vars, "PATH"));
-    bool can_take = path && tb_gate_can_enter(gate, path, vars->items);
-    tb_rights_lower();
+    TB_WITH_BUILD_RIGHTS;
+    TB_AUTO_FREE char *path = tb_find_program(program, tb_vars_get(vars, "PATH"));
 
-    free(path);
-    return can_take;
+    return path && tb_gate_can_enter(gate, path, vars->items);
 }
 
 void tb_variables_prepare(char *const *command, const struct tb_strv *build_vars, const char *gate,

@@ -46,9 +46,10 @@ static bool has_in_heap(pid_t pid, const char *text)
 }
 
 /* "make[1]" names a level, not a process: the make that spoke may have gone, leaving a healthy sibling. But make
- * formats each message in one buffer, where the last of them stays, so the speaker still has the line in its heap. */
+ * formats each message in one buffer, where the last of them stays, so that make still has the line in its heap. */
 int tb_find_dying_make(const struct tb_tree *tree, const struct tb_gated_tools *gated, const char *waiting_line)
 {
+    TB_WITH_BUILD_RIGHTS;
     char *message = tb_format("%s\n", waiting_line);
     int found = -1;
 
@@ -88,10 +89,11 @@ static bool keeps_going(pid_t ninja)
     return going;
 }
 
-/* The caller has seen no "build stopped" since, so the speaker still runs. It is the only one with that target. */
+/* The caller has seen no "build stopped" since, so that ninja still runs. It is the only one with that target. */
 int tb_find_failed_ninja(const struct tb_tree *tree, const struct tb_gated_tools *gated, const char *target,
                          uint64_t line_age_ms)
 {
+    TB_WITH_BUILD_RIGHTS;
     int found = -1;
 
     for (size_t i = 0; i < tree->count; i++) {
@@ -123,6 +125,7 @@ static bool shares_make_level(pid_t parent, pid_t child)
 /* make gives its jobs the next MAKELEVEL, and ninja gives each a process group. */
 uint64_t tb_last_inherited_ticks(const struct tb_tree *tree, int tool)
 {
+    TB_WITH_BUILD_RIGHTS;
     const struct tb_process *parent = &tree->items[tool];
     bool is_make = tb_program_named(parent->name) == TB_PROGRAM_MAKE;
     uint64_t ticks = 0;

@@ -1,4 +1,4 @@
-/* find_tool.h: finds the build tool that printed a verdict, where the gate cannot tell. It answers only when certain.
+/* find_tool.h: finds the build tool that printed a failure, where the gate cannot tell. It answers only when certain.
  */
 #ifndef TBUILD_SUPERVISE_FIND_TOOL_H
 #define TBUILD_SUPERVISE_FIND_TOOL_H

@@ -1,20 +1,16 @@
-/* Acts on signs of failure in the output: it shows them, and stops what the gate cannot reach (docs/stopping.md). */
-#include "../supervisor.h"
-#include "find_tool.h"
-
-#include <stdlib.h>
+#include "from_output.h"
 
 enum {
-    CONTEXT_MS = 200,     /* for the lines that follow a sign: an error's notes, or ninja's "build stopped" */
+    CONTEXT_MS = 200,     /* for the lines that follow an event: an error's notes, or ninja's "build stopped" */
     CARRIED_ON_MS = 1000, /* a build that outlives a failure by this long is not stopping for it */
-    MOST_SUSPICIONS = 16,
+    MOST_REACTIONS = 16,
 };
 
 enum action { STOP_BUILD, FIND_MAKE, FIND_NINJA, SHOW };
 
-/* A sign in the output, to be acted on a little later. */
-struct suspicion {
-    struct suspicion *next;
+/* An event in the output, to be acted on a little later. */
+struct reaction {
+    struct reaction *next;
     enum action action;
     char *text;
     uint64_t line, seen_ms, due_ms;
@@ -22,127 +18,127 @@ struct suspicion {
 };
 
 /* Of each action but FIND_MAKE, one at a time is enough. */
-static void suspect(struct tb_supervisor *supervisor, enum action action, const struct tb_log_event *sign)
+static void plan_reaction(struct tb_output_watch *watch, enum action action, const struct tb_log_event *event)
 {
     static const uint64_t delays_ms[] = {[STOP_BUILD] = CONTEXT_MS, [FIND_NINJA] = CONTEXT_MS, [SHOW] = CARRIED_ON_MS};
-    struct suspicion **link = &supervisor->attempt.suspicions;
-    const char *text = action == FIND_NINJA ? sign->target : action == SHOW && sign->cause ? sign->cause : sign->text;
+    struct reaction **link = &watch->pending;
+    const char *text = action == FIND_NINJA             ? event->target
+                       : action == SHOW && event->cause ? event->cause
+                                                        : event->text;
 
     for (int count = 1; *link; link = &(*link)->next, count++)
-        if (count == MOST_SUSPICIONS || ((*link)->action == action && action != FIND_MAKE))
+        if (count == MOST_REACTIONS || ((*link)->action == action && action != FIND_MAKE))
             return;
     *link = tb_alloc(sizeof **link);
-    **link = (struct suspicion){
+    **link = (struct reaction){
         .action = action,
         .text = tb_strdup(text),
-        .line = sign->line,
-        .seen_ms = tb_now(supervisor),
-        .due_ms = tb_now(supervisor) + delays_ms[action],
-        .awaits_cause = action == SHOW && sign->kind == TB_LOG_NINJA_FAILED && !sign->cause,
+        .line = event->line,
+        .seen_ms = tb_now(watch->tools->context),
+        .due_ms = tb_now(watch->tools->context) + delays_ms[action],
+        .awaits_cause = action == SHOW && event->kind == TB_LOG_NINJA_FAILED && !event->cause,
     };
-    tb_wake_at(supervisor, (*link)->due_ms);
+    tb_wake_at(watch->tools->context, (*link)->due_ms);
 }
 
-static void free_suspicion(struct suspicion *suspicion)
+static void free_reaction(struct reaction *reaction)
 {
-    free(suspicion->text);
-    free(suspicion);
+    free(reaction->text);
+    free(reaction);
 }
 
-static struct suspicion *take_suspicion(struct suspicion **link)
+static struct reaction *take_reaction(struct reaction **link)
 {
-    struct suspicion *taken = *link;
+    struct reaction *taken = *link;
 
     *link = taken->next;
     return taken;
 }
 
-static void acquit_ninja(struct tb_attempt *attempt)
+static void drop_search_for_ninja(struct tb_output_watch *watch)
 {
-    for (struct suspicion **link = &attempt->suspicions; *link; link = &(*link)->next) {
+    for (struct reaction **link = &watch->pending; *link; link = &(*link)->next) {
         if ((*link)->action == FIND_NINJA) {
-            free_suspicion(take_suspicion(link));
+            free_reaction(take_reaction(link));
             return;
         }
     }
 }
 
-static void supply_cause(struct tb_attempt *attempt, const char *error)
+static void supply_cause(struct tb_output_watch *watch, const char *error)
 {
-    for (struct suspicion *suspicion = attempt->suspicions; suspicion; suspicion = suspicion->next) {
-        if (suspicion->awaits_cause) {
-            free(suspicion->text);
-            suspicion->text = tb_strdup(error);
-            suspicion->awaits_cause = false;
+    for (struct reaction *reaction = watch->pending; reaction; reaction = reaction->next) {
+        if (reaction->awaits_cause) {
+            free(reaction->text);
+            reaction->text = tb_strdup(error);
+            reaction->awaits_cause = false;
         }
     }
 }
 
-void tb_suspicion_on_sign(void *data, const struct tb_log_event *sign)
+void tb_output_watch_on_event(void *data, const struct tb_log_event *event)
 {
-    struct tb_supervisor *supervisor = data;
-    enum tb_stop_mode mode = supervisor->settings.stop;
-    bool is_verdict = sign->kind == TB_LOG_MAKE_FAILED || sign->kind == TB_LOG_NINJA_FAILED;
+    struct tb_output_watch *watch = data;
+    enum tb_stop_mode mode = watch->tools->context->settings.stop;
+    bool is_failure = event->kind == TB_LOG_MAKE_FAILED || event->kind == TB_LOG_NINJA_FAILED;
 
-    if (supervisor->attempt.phase != TB_RUNNING)
-        return;
-    if (mode == TB_STOP_EAGER && (is_verdict || sign->kind == TB_LOG_ERROR))
-        suspect(supervisor, STOP_BUILD, sign);
-    if (is_verdict && !tb_doom_is_under_way(&supervisor->attempt))
-        suspect(supervisor, SHOW, sign);
-    if (mode == TB_STOP_CONFIRMED && sign->kind == TB_LOG_MAKE_WAITING)
-        suspect(supervisor, FIND_MAKE, sign);
-    if (mode == TB_STOP_CONFIRMED && sign->kind == TB_LOG_NINJA_FAILED && sign->target)
-        suspect(supervisor, FIND_NINJA, sign);
-    if (sign->kind == TB_LOG_ERROR)
-        supply_cause(&supervisor->attempt, sign->text);
-    if (sign->kind == TB_LOG_NINJA_STOPPED)
-        acquit_ninja(&supervisor->attempt);
+    if (mode == TB_STOP_EAGER && (is_failure || event->kind == TB_LOG_ERROR))
+        plan_reaction(watch, STOP_BUILD, event);
+    if (is_failure && !tb_failed_tools_are_ending(watch->tools))
+        plan_reaction(watch, SHOW, event);
+    if (mode == TB_STOP_CONFIRMED && event->kind == TB_LOG_MAKE_WAITING)
+        plan_reaction(watch, FIND_MAKE, event);
+    if (mode == TB_STOP_CONFIRMED && event->kind == TB_LOG_NINJA_FAILED && event->target)
+        plan_reaction(watch, FIND_NINJA, event);
+    if (event->kind == TB_LOG_ERROR)
+        supply_cause(watch, event->text);
+    if (event->kind == TB_LOG_NINJA_STOPPED)
+        drop_search_for_ninja(watch);
 }
 
-static struct suspicion *take_due_suspicion(struct tb_supervisor *supervisor)
+static struct reaction *take_due_reaction(struct tb_output_watch *watch)
 {
-    for (struct suspicion **link = &supervisor->attempt.suspicions; *link; link = &(*link)->next) {
-        if ((*link)->due_ms > tb_now(supervisor))
-            tb_wake_at(supervisor, (*link)->due_ms);
-        else if ((*link)->action != SHOW || !tb_doom_is_under_way(&supervisor->attempt))
-            return take_suspicion(link);
+    for (struct reaction **link = &watch->pending; *link; link = &(*link)->next) {
+        if ((*link)->due_ms > tb_now(watch->tools->context))
+            tb_wake_at(watch->tools->context, (*link)->due_ms);
+        else if ((*link)->action != SHOW || !tb_failed_tools_are_ending(watch->tools))
+            return take_reaction(link);
     }
     return NULL;
 }
 
-static void doom_speaker(struct tb_supervisor *supervisor, const struct suspicion *suspicion)
+static void stop_tool(struct tb_failed_tools *tools, const struct reaction *reaction)
 {
-    struct tb_attempt *attempt = &supervisor->attempt;
-    const struct tb_tree *tree = tb_scan(attempt->scanner);
-
-    tb_rights_raise();
-    int at = suspicion->action == FIND_MAKE ? tb_find_dying_make(tree, &attempt->gated_tools, suspicion->text)
-                                            : tb_find_failed_ninja(tree, &attempt->gated_tools, suspicion->text,
-                                                                   tb_now(supervisor) - suspicion->seen_ms);
-    tb_rights_lower();
+    const struct tb_tree *tree = tb_scan(tools->scanner);
+    int at = reaction->action == FIND_MAKE ? tb_find_dying_make(tree, &tools->gated, reaction->text)
+                                           : tb_find_failed_ninja(tree, &tools->gated, reaction->text,
+                                                                  tb_now(tools->context) - reaction->seen_ms);
 
     if (at >= 0)
-        tb_doom_ungated(supervisor, at);
+        tb_failed_tools_add_ungated(tools, at);
 }
 
-void tb_suspicion_step(struct tb_supervisor *supervisor)
+struct tb_end tb_output_watch_step(struct tb_output_watch *watch)
 {
-    if (supervisor->attempt.suspicions)
-        tb_output_drain(supervisor);
-    for (struct suspicion *due; (due = take_due_suspicion(supervisor)); free_suspicion(due)) {
+    struct tb_end end = {0};
+
+    if (watch->pending)
+        tb_output_drain(watch->tools->output);
+    for (struct reaction *due; (due = take_due_reaction(watch)); free_reaction(due)) {
         if (due->action == STOP_BUILD)
-            tb_attempt_stop(supervisor, TB_REASON_ERROR_LINE, NULL);
+            end.reason = TB_END_ERROR_LINE;
         else if (due->action == SHOW)
-            tb_tell(supervisor, TB_EVENT_NOTABLE, "a job failed at line %llu of the log, and the build goes on: %.300s",
+            tb_tell(watch->tools->context, TB_EVENT_NOTABLE,
+                    "a job failed at line %llu of the log, and the build goes on: %.300s",
                     (unsigned long long)due->line, due->text);
         else
-            doom_speaker(supervisor, due);
+            stop_tool(watch->tools, due);
     }
+    return end;
 }
 
-void tb_suspicion_done(struct tb_supervisor *supervisor)
+void tb_output_watch_done(struct tb_output_watch *watch)
 {
-    while (supervisor->attempt.suspicions)
-        free_suspicion(take_suspicion(&supervisor->attempt.suspicions));
+    while (watch->pending)
+        free_reaction(take_reaction(&watch->pending));
 }

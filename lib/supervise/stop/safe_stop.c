@@ -142,11 +142,10 @@ static char *judge_tool(const struct tb_tree *tree, int tool, uint64_t after_tic
 
 char *tb_find_job_that_must_finish(const struct tb_tree *tree, int tool, uint64_t after_ticks)
 {
-    tb_rights_raise();
+    TB_WITH_BUILD_RIGHTS;
     char *found = judge_tool(tree, tool, after_ticks);
     for (size_t i = tool + 1; i < tree->count && !found; i++)
         if (tb_is_build_tool(tree->items[i].name) && tb_tree_is_below(tree, i, tool))
             found = judge_tool(tree, i, 0);
-    tb_rights_lower();
     return found;
 }

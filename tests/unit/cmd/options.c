@@ -1,18 +1,17 @@
-#include "options/options.h"
+#include "flags.h"
 #include "suite.h"
 
 #include <errno.h>
 
 static const struct usage usage = {"tbuild"};
 
-static void parse(struct options *options, const char *line)
+static void parse(struct tb_options *options, const char *line)
 {
     struct tb_strv words = {0};
 
     tb_strv_add(&words, "tbuild");
     tb_strv_split(&words, line, " ");
-    options_init(options);
-    ck_assert_int_eq(options_parse(options, &usage, words.count, words.items), 0);
+    ck_assert_int_eq(flags_parse_build(&usage, options, words.count, words.items), 0);
     tb_strv_done(&words);
 }
 
@@ -26,11 +25,11 @@ static void assert_words(const struct tb_strv *words, const char *expected)
     tb_buf_done(&line);
 }
 
-static void assert_options(const struct options *options, const char *expected)
+static void assert_options(const struct tb_options *options, const char *expected)
 {
     struct tb_strv words = {0};
 
-    options_add_words(options, &words);
+    tb_options_add_words(options, &words);
     assert_words(&words, expected);
     tb_strv_done(&words);
 }
@@ -53,15 +52,15 @@ static const struct {
 
 START_TEST(line_survives_being_written_and_read_again)
 {
-    struct options first, second;
+    struct tb_options first, second;
 
     parse(&first, lines[_i].line);
     assert_words(&first.command, lines[_i].command);
     assert_options(&first, lines[_i].options);
     parse(&second, lines[_i].options);
     assert_options(&second, lines[_i].options);
-    options_done(&first);
-    options_done(&second);
+    tb_options_done(&first);
+    tb_options_done(&second);
 }
 END_TEST
 
@@ -81,15 +80,15 @@ static const struct {
 
 START_TEST(setting)
 {
-    struct options options;
+    struct tb_options options;
     struct tb_buf problem = {0};
 
     parse(&options, settings[_i].line);
-    ck_assert_int_eq(options_set(&options, settings[_i].name, settings[_i].value, &problem), settings[_i].status);
+    ck_assert_int_eq(tb_options_set(&options, settings[_i].name, settings[_i].value, &problem), settings[_i].status);
     ck_assert_str_eq(tb_buf_text(&problem), settings[_i].problem);
     assert_options(&options, settings[_i].options);
     tb_buf_done(&problem);
-    options_done(&options);
+    tb_options_done(&options);
 }
 END_TEST
 

@@ -1,7 +1,6 @@
 #include "probe.h"
 #include "suite.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 /* Longer than a test may take. */
@@ -29,12 +28,8 @@ START_TEST(run_script)
     struct probe probe = {0};
     int held[2];
     char byte;
-    sigset_t term;
 
-    /* Blocked from the start, so that the script's signal cannot come too soon to be seen. */
-    sigemptyset(&term);
-    sigaddset(&term, SIGTERM);
-    sigprocmask(SIG_BLOCK, &term, NULL);
+    tb_signals_catch();
     /* Every process of the probe inherits this pipe, which ends only when the last is gone. */
     ck_assert_int_eq(pipe(held), 0);
     tb_strv_add(&vars, "PATH=/usr/bin:/bin");

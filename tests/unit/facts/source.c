@@ -49,11 +49,11 @@ START_TEST(read_fact)
     tb_strv_add(&vars, "PATH=/nonexistent");
 
     tb_facts_read(&facts, &(struct tb_facts_query){.vars = &vars, .sysroot = "root"});
-    json_t *described = tb_facts_json(&facts);
-    const char *value = tb_json_get_text(described, shapes[_i].fact);
+    TB_CLEANUP(tb_strv_done) struct tb_strv described = {0};
+    tb_facts_list(&facts, &described);
+    const char *value = tb_vars_get(&described, shapes[_i].fact);
     ck_assert_msg(tb_equal(value, shapes[_i].value), "%s from %s: %s", shapes[_i].fact, shapes[_i].file,
                   value ? value : "unknown");
-    json_decref(described);
     tb_facts_done(&facts);
     tb_strv_done(&vars);
 }

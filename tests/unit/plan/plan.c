@@ -1,6 +1,7 @@
 /* The plan, from facts that are written out by hand. The end-to-end tests cover whole boards and trees. */
 #include "planner.h"
 #include "suite.h"
+#include "tbuild/remedy.h"
 
 #include <string.h>
 
@@ -155,28 +156,34 @@ END_TEST
 /* `want` is the new variables, then after each "|" the overruled ones, the new command, and "fresh". */
 static const struct {
     struct row build;
-    const char *command, *remedy, *want;
+    const char *command;
+    struct {
+        const char *set, *append;
+        bool fresh_cache, fewer_jobs;
+    } remedy;
+    const char *want;
 } remedies[] = {
-    {{.cache = "A=1"}, "b", "{\"set\": {\"USE_NCCL\": \"0\"}}", "USE_NCCL=0|||fresh"},
-    {{.vars = "USE_NCCL=OFF"}, "b", "{\"set\": {\"USE_NCCL\": \"0\"}, \"fresh_cache\": true}", "|||"},
-    {{.vars = "USE_NCCL=1"}, "b", "{\"set\": {\"USE_NCCL\": \"0\"}}", "|USE_NCCL=0||"},
-    {{.vars = "CXXFLAGS=-i ab"}, "b", "{\"append\": {\"CXXFLAGS\": \"-i a\"}}", "CXXFLAGS=-i ab -i a|||"},
-    {{.vars = "CXXFLAGS=-i a -b"}, "b", "{\"append\": {\"CXXFLAGS\": \"-i a\"}}", "|||"},
-    {{.cache = "CMAKE_CXX_FLAGS=-a"}, "b", "{\"append\": {\"CXXFLAGS\": \"-c\"}}", "CXXFLAGS=-a -c|||fresh"},
-    {{.vars = "CMAKE_CXX_FLAGS=-a"}, "b", "{\"append\": {\"CXXFLAGS\": \"-c\"}}", "CMAKE_CXX_FLAGS=-a -c|||"},
-    {{.pytorch = "1.1"}, "b", "{\"append\": {\"CXXFLAGS\": \"-c\"}}", "CFLAGS=-c|||"},
-    {{.cache = "A=1"}, "b", "{\"fewer_jobs\": true}", "MAX_JOBS=4|||"},
-    {{.vars = "MAX_JOBS=1"}, "b", "{\"fewer_jobs\": true}", "|||"},
-    {{0}, "make -j6 all", "{\"fewer_jobs\": true}", "||make -j3 all|"},
-    {{0}, "make -j all", "{\"fewer_jobs\": true}", "||make -j4 all|"},
-    {{0}, "cmake --build . --parallel 3", "{\"fewer_jobs\": true}", "||cmake --build . --parallel 1|"},
-    {{0}, "make -j1", "{\"fewer_jobs\": true}", "|||"},
-    {{0}, "b", "{\"set\": {\"A\": 1}, \"append\": [2]}", "|||"},
+    {{.cache = "A=1"}, "b", {.set = "USE_NCCL=0"}, "USE_NCCL=0|||fresh"},
+    {{.vars = "USE_NCCL=OFF"}, "b", {.set = "USE_NCCL=0", .fresh_cache = true}, "|||"},
+    {{.vars = "USE_NCCL=1"}, "b", {.set = "USE_NCCL=0"}, "|USE_NCCL=0||"},
+    {{.vars = "CXXFLAGS=-i ab"}, "b", {.append = "CXXFLAGS=-i a"}, "CXXFLAGS=-i ab -i a|||"},
+    {{.vars = "CXXFLAGS=-i a -b"}, "b", {.append = "CXXFLAGS=-i a"}, "|||"},
+    {{.cache = "CMAKE_CXX_FLAGS=-a"}, "b", {.append = "CXXFLAGS=-c"}, "CXXFLAGS=-a -c|||fresh"},
+    {{.vars = "CMAKE_CXX_FLAGS=-a"}, "b", {.append = "CXXFLAGS=-c"}, "CMAKE_CXX_FLAGS=-a -c|||"},
+    {{.pytorch = "1.1"}, "b", {.append = "CXXFLAGS=-c"}, "CFLAGS=-c|||"},
+    {{.cache = "A=1"}, "b", {.fewer_jobs = true}, "MAX_JOBS=4|||"},
+    {{.vars = "MAX_JOBS=1"}, "b", {.fewer_jobs = true}, "|||"},
+    {{0}, "make -j6 all", {.fewer_jobs = true}, "||make -j3 all|"},
+    {{0}, "make -j all", {.fewer_jobs = true}, "||make -j4 all|"},
+    {{0}, "cmake --build . --parallel 3", {.fewer_jobs = true}, "||cmake --build . --parallel 1|"},
+    {{0}, "make -j1", {.fewer_jobs = true}, "|||"},
 };
 
 START_TEST(translate_remedy)
 {
-    json_t *json = json_loads(remedies[_i].remedy, 0, NULL);
+    TB_CLEANUP(tb_remedy_done)
+    struct tb_remedy asked = {.fresh_cache = remedies[_i].remedy.fresh_cache,
+                              .fewer_jobs = remedies[_i].remedy.fewer_jobs};
     struct tb_strv command = {0};
     struct tb_buf got = {0};
     struct tb_plan_fix remedy;
@@ -186,7 +193,11 @@ START_TEST(translate_remedy)
     make_facts(&facts, &remedies[_i].build);
     tb_plan_make(&plan, &facts, &(struct tb_plan_request){.gated = true});
     tb_strv_split(&command, remedies[_i].command, " ");
-    tb_remedy_translate(&remedy, json, &facts, &plan, command.items);
+    if (remedies[_i].remedy.set)
+        tb_strv_add(&asked.set, remedies[_i].remedy.set);
+    if (remedies[_i].remedy.append)
+        tb_strv_add(&asked.append, remedies[_i].remedy.append);
+    tb_remedy_translate(&remedy, &asked, &facts, &plan, command.items);
 
     const struct tb_strv *lists[] = {&remedy.vars, &remedy.overruled, &remedy.command};
     for (size_t i = 0; i < TB_COUNT(lists); i++) {
@@ -201,7 +212,6 @@ START_TEST(translate_remedy)
     tb_strv_done(&command);
     tb_plan_done(&plan);
     tb_facts_done(&facts);
-    json_decref(json);
 }
 END_TEST
 

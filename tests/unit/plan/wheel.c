@@ -29,23 +29,26 @@ START_TEST(judge)
 {
     char python[] = "python3", accepted[5] = "";
     struct tb_wheel_target target = {.python = python};
+    struct tb_wheel_fit fit;
+    TB_CLEANUP(tb_buf_done) struct tb_buf text = {0};
 
     tb_strv_split(&target.tags, wheels[_i].tags, " ");
-    json_t *verdict = tb_wheel_judge(wheels[_i].name, &target);
+    bool is_wheel = tb_wheel_judge(wheels[_i].name, &target, &fit);
     tb_strv_done(&target.tags);
-    ck_assert_int_eq(verdict != NULL, wheels[_i].accepted != NULL);
-    if (!verdict)
+    ck_assert_int_eq(is_wheel, wheels[_i].accepted != NULL);
+    if (!is_wheel)
         return;
 
-    accepted[0] = json_is_true(json_object_get(verdict, "supported")) ? '+' : '-';
-    for (size_t i = 0; i < 3; i++)
-        accepted[i + 1] =
-            json_is_true(json_object_get(json_array_get(json_object_get(verdict, "tags"), i), "accepted")) ? '+' : '-';
+    accepted[0] = fit.supported ? '+' : '-';
+    for (size_t i = 0; i < TB_WHEEL_TAGS; i++) {
+        accepted[i + 1] = fit.tags[i].accepted ? '+' : '-';
+        tb_buf_puts(&text, fit.tags[i].text);
+    }
+    for (size_t i = 0; i < fit.advice.count; i++)
+        tb_buf_puts(&text, fit.advice.items[i]);
     ck_assert_str_eq(accepted, wheels[_i].accepted);
-    char *text = tb_json_dump(verdict);
-    ck_assert_msg(!wheels[_i].says || strstr(text, wheels[_i].says), "%s", text);
-    free(text);
-    json_decref(verdict);
+    ck_assert_msg(!wheels[_i].says || strstr(text.data, wheels[_i].says), "%s", text.data);
+    tb_wheel_fit_done(&fit);
 }
 END_TEST
 

@@ -9,7 +9,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static char make[] = "make", *command[] = {make, NULL};
+static int create(const char *name, const char *directory, struct tb_record **ret)
+{
+    TB_CLEANUP(tb_result_done)
+    struct tb_run_result run = {.name = tb_strdup_or_null(name), .directory = tb_strdup(directory)};
+
+    return tb_record_create(&run, ret);
+}
 
 static void use_empty_state(void)
 {
@@ -50,7 +56,7 @@ static size_t count_after_a_run(void)
     struct tb_strv folders = {0};
     struct tb_record *record;
 
-    ck_assert_int_eq(tb_record_create(NULL, command, "/src", &record), 0);
+    ck_assert_int_eq(create(NULL, "/src", &record), 0);
     tb_record_free(record);
     tb_record_list(&folders);
     size_t count = folders.count;
@@ -66,7 +72,7 @@ static pid_t start_run(char **ret_folder)
     if (child == 0) {
         struct tb_record *record;
 
-        if (tb_record_create("live", command, "/src", &record) == 0)
+        if (create("live", "/src", &record) == 0)
             raise(SIGSTOP);
         _exit(EXIT_FAILURE);
     }
@@ -83,11 +89,11 @@ static void end_run(pid_t child)
 
 static void assert_state(const char *folder, const char *state, const char *kind)
 {
-    json_t *run = tb_record_load(folder);
+    TB_CLEANUP(tb_result_done) struct tb_run_result run = TB_RUN_RESULT_EMPTY;
 
-    ck_assert_str_eq(tb_json_get_text(run, "state"), state);
-    ck_assert(tb_equal(tb_json_get_text(tb_record_reason(run), "kind"), kind));
-    json_decref(run);
+    tb_record_load(folder, &run);
+    ck_assert_str_eq(tb_run_state_names[run.state], state);
+    ck_assert(tb_equal(tb_result_reason(&run).kind, kind));
 }
 
 static const struct {
@@ -103,8 +109,8 @@ START_TEST(an_id_is_a_plain_word)
 {
     struct tb_record *record;
 
-    ck_assert_int_eq(tb_record_create(labels[_i].name, command, labels[_i].directory, &record), 0);
-    ck_assert_str_eq(tb_record_id(record) + sizeof "20260301-021109" - 1, labels[_i].label);
+    ck_assert_int_eq(create(labels[_i].name, labels[_i].directory, &record), 0);
+    ck_assert_str_eq(tb_basename(tb_record_folder(record)) + sizeof "20260301-021109" - 1, labels[_i].label);
     tb_record_free(record);
 }
 END_TEST

@@ -1,1 +1,3 @@
-suites += [['text', files('text.c')]]
+foreach name : ['status_line', 'text']
+  suites += [[name, files(name + '.c')]]
+endforeach

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* The reports are written with ' for ". */
-static json_t *load(const char *text)
+static void load(const char *text, struct tb_run_result *result)
 {
     char *copy = tb_strdup(text);
 
@@ -14,7 +14,8 @@ static json_t *load(const char *text)
     json_t *report = json_loads(copy, 0, NULL);
     free(copy);
     ck_assert(report != NULL);
-    return report;
+    tb_result_parse(report, result);
+    json_decref(report);
 }
 
 static const struct {
@@ -25,7 +26,7 @@ static const struct {
     {"{}", "tbuild: build ended\n"},
     {"{'outcome':'ok','seconds':60,'memory':{'peak_kib':41984,'held_seconds':42,'evictions':2},'notes':['log cut "
      "short'],"
-     "'attempts':[{'cause':{'kind':'werror'},'fix':'A=1'}],'import_check':{'ok':false,'text':'no "
+     "'attempts':[{'cause':{'kind':'werror','text':'e'},'fix':'A=1'}],'import_check':{'ok':false,'text':'no "
      "torch','advice':['cd']}}",
      "tbuild: build succeeded in 1m00s\n"
      "  tried:  A=1, after attempt 1 failed (werror)\n"
@@ -67,13 +68,13 @@ static const struct {
 
 START_TEST(last_screen)
 {
-    json_t *report = load(screens[_i].report);
+    TB_CLEANUP(tb_result_done) struct tb_run_result result = TB_RUN_RESULT_EMPTY;
     struct tb_buf screen = {0};
 
-    tb_report_text(report, false, &screen);
+    load(screens[_i].report, &result);
+    tb_report_text(&result, false, &screen);
     ck_assert_str_eq(screen.data, screens[_i].screen);
     tb_buf_done(&screen);
-    json_decref(report);
 }
 END_TEST
 
@@ -95,13 +96,12 @@ static const struct {
 
 START_TEST(markdown_is_fit_to_post)
 {
-    json_t *report = json_pack("{s{ss}}", "cause", "text", posts[_i].text);
+    struct tb_run_result result = {.diagnosis.cause.text = (char *)posts[_i].text};
     struct tb_buf page = {0};
 
-    tb_report_markdown(report, "/srv/people/ann/", &page);
+    tb_report_markdown(&result, "/srv/people/ann/", &page);
     ck_assert_msg(strstr(page.data, posts[_i].posted) && !strstr(page.data, "abcdefgh"), "%s", page.data);
     tb_buf_done(&page);
-    json_decref(report);
 }
 END_TEST
 

@@ -1,3 +1,3 @@
-foreach name : ['eta', 'exit_status', 'kill_order', 'safe_stop', 'stats']
+foreach name : ['end', 'eta', 'kill_order', 'safe_stop', 'stats']
   suites += [[name, files(name + '.c')]]
 endforeach

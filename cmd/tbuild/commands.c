@@ -1,0 +1,13 @@
+#include "commands.h"
+
+const struct command commands[] = {
+    {"explain", explain_main, "Name the cause of a failure in a saved log"},
+    {"doctor", doctor_main, "Check the machine and the tree, or a wheel, and change nothing"},
+    {"env", env_main, "Print the variables that a build would get, as export lines"},
+    {"list", list_main, "List runs and services"},
+    {"status", status_main, "Show how a run is going, or how it ended"},
+    {"log", log_main, "Print a run's output, or follow it with -f"},
+    {"stop", stop_main, "Cancel a run"},
+    {"report", report_main, "Write a run as an HTML page"},
+    {0},
+};

@@ -1,0 +1,90 @@
+/* run.h: what the subcommands do, from their options to their results. A function that returns an exit status has
+ * already said why, if that is EXIT_TBUILD. */
+#ifndef TBUILD_RUN_H
+#define TBUILD_RUN_H
+
+#include "tbuild/supervise.h"
+
+/* Settings, for the command line and for configuration files alike */
+
+/* How one kind of value is read into its field, and written back as text. */
+struct tb_flag_type {
+    const char *expected; /* ends the sentence "--memory takes ..." */
+    int (*read)(void *field, const char *text);
+    char *(*write)(const void *field); /* NULL for a field that holds nothing */
+};
+
+extern const struct tb_flag_type tb_flag_switch;   /* bool */
+extern const struct tb_flag_type tb_flag_text;     /* char *, which the caller frees */
+extern const struct tb_flag_type tb_flag_size;     /* uint64_t, in KiB */
+extern const struct tb_flag_type tb_flag_duration; /* uint64_t, in milliseconds */
+
+/* A table of flags ends with a zeroed row. */
+struct tb_flag {
+    const char *name;
+    const char *argument; /* its name in the help; NULL for a switch */
+    const char *help;
+    const struct tb_flag_type *type;
+    size_t offset; /* of its field in the target */
+    char letter;   /* its short form, if it has one */
+};
+
+int tb_flag_set(const struct tb_flag *flag, void *target, const char *value, struct tb_buf *problem);
+
+/* Finds what a mistyped word was meant to be: offer it every name, then read `best`, which may stay NULL. */
+struct tb_guess {
+    const char *typed, *best;
+    size_t distance;
+};
+
+void tb_guess_offer(struct tb_guess *guess, const char *name);
+
+/* The options of a build */
+
+struct tb_options {
+    struct tb_strv command;
+    char *report, *sysroot, *rules, *name, *config, *on_finish;
+    enum tb_stop_mode stop;
+    uint64_t memory_kib, timeout_ms, hang_timeout_ms; /* 0: no limit */
+    bool no_env, no_gate, force, fix, detach, queue, quiet, json;
+    struct tb_strv given; /* the names of those that the command line set */
+};
+
+extern const struct tb_flag tb_build_flags[];
+
+void tb_options_init(struct tb_options *options);
+/* Sets one option from a file, unless the command line gave it. Letter case, dashes and underscores in the name do not
+ * count, so NoEnv is --no-env. Returns -ENOENT for an unknown name; `problem` then says so, as for a bad value. */
+int tb_options_set(struct tb_options *options, const char *name, const char *value, struct tb_buf *problem);
+/* Adds the arguments that would set these options again. The command is not among them. */
+void tb_options_add_words(const struct tb_options *options, struct tb_strv *words);
+void tb_options_done(struct tb_options *options);
+
+/* A build. Each returns the exit status. */
+
+/* Runs it here, under sudo or as a service, which is given `argv` again. */
+int tb_start(struct tb_options *options, char **argv);
+/* The first step of that service. It returns only on failure. */
+int tb_resume_detached(const char *handover_path);
+/* Under that sudo: takes the words that come before the options, and returns their count; 0 if they are not tbuild's.
+ */
+int tb_elevate(int argc, char **argv);
+int tb_run_elevated(struct tb_options *options);
+
+/* Looking without building */
+
+/* Plans a build, and changes nothing. Sets the result's outcome, facts and plan, and adds them to the page. */
+void tb_doctor(const struct tb_options *options, struct tb_run_result *result, struct tb_buf *page);
+/* Adds the plan as export lines, and says the rest. */
+void tb_exports(const struct tb_options *options, struct tb_buf *lines);
+
+enum { TB_MOST_INSTALLERS = 3 };
+
+/* Asks each different Python and pip on PATH about a wheel. Returns their count, or -EINVAL for another file's name. */
+int tb_judge_wheel(const char *file_name, struct tb_installer installers[TB_MOST_INSTALLERS]);
+void tb_installer_done(struct tb_installer *installer);
+
+/* Diagnoses a saved log, or for NULL standard input. The folder of rules may be NULL. */
+int tb_explain(const char *path, const char *rules_folder, struct tb_run_result *result);
+
+#endif

@@ -1,0 +1,87 @@
+/* The facts that reports show and rules can ask about. */
+#include "tbuild/facts.h"
+
+#include <inttypes.h>
+
+static void set_text(struct tb_strv *list, const char *key, const char *text)
+{
+    if (text)
+        tb_vars_set(list, key, text);
+}
+
+static void set_number(struct tb_strv *list, const char *key, uint64_t number)
+{
+    tb_strv_take(list, tb_format("%s=%" PRIu64, key, number));
+}
+
+static void set_version(struct tb_strv *list, const char *key, tb_version version)
+{
+    if (version)
+        set_text(list, key, tb_version_label(version).text);
+}
+
+static void set_versions(struct tb_strv *list, const char *key, const struct tb_versions *versions)
+{
+    char *text = tb_versions_join(versions, ";");
+
+    set_text(list, key, *text ? text : NULL);
+    free(text);
+}
+
+static void describe_machine(struct tb_strv *list, const struct tb_facts *facts)
+{
+    const struct tb_memory *memory = &facts->memory;
+
+    set_text(list, "board", facts->board.model);
+    set_text(list, "soc", facts->board.soc);
+    set_text(list, "jetpack", facts->board.jetpack);
+    set_version(list, "l4t", facts->board.l4t);
+    set_text(list, "power_mode", facts->board.power_mode);
+    set_versions(list, "gpu_archs", &facts->gpus);
+    set_number(list, "cores", facts->cores);
+    if (memory->total_kib == 0)
+        return;
+    set_number(list, "memory_kib",
+               memory->limit_kib ? TB_MIN(memory->limit_kib, memory->total_kib) : memory->total_kib);
+    set_number(list, "swap_kib", memory->disk_swap_kib);
+    set_number(list, "zram_kib", memory->zram_kib);
+}
+
+static void describe_tools(struct tb_strv *list, const struct tb_facts *facts)
+{
+    set_version(list, "cuda", facts->toolkit.version);
+    set_text(list, "cuda_home", facts->toolkit.home);
+    set_versions(list, "cuda_archs", &facts->toolkit.archs);
+    if (facts->toolkit.max_gcc)
+        set_number(list, "cuda_max_gcc", TB_MAJOR(facts->toolkit.max_gcc));
+    set_version(list, "cudnn", facts->toolkit.cudnn);
+    set_text(list, "compiler", facts->tools.cxx.path);
+    set_version(list, "gcc", facts->tools.cxx.gcc);
+    set_version(list, "clang", facts->tools.cxx.clang);
+    set_version(list, "cmake", facts->tools.cmake);
+    set_version(list, "python", facts->python.version);
+    set_text(list, "python_path", facts->python.path);
+}
+
+static void describe_source(struct tb_strv *list, const struct tb_source *source)
+{
+    static const char *const projects[] = {[TB_PROJECT_PYTORCH] = "pytorch", [TB_PROJECT_EXTENSION] = "extension"};
+
+    set_text(list, "project", projects[source->project]);
+    set_text(list, "tree", source->path);
+    set_version(list, "pytorch", source->version);
+    set_version(list, "min_python", source->min_python);
+    set_version(list, "min_cmake", source->min_cmake);
+    set_version(list, "min_cuda", source->min_cuda);
+    set_version(list, "min_cudnn", source->min_cudnn);
+    set_version(list, "min_gcc", source->min_gcc);
+    if (source->knows_disk)
+        set_number(list, "free_disk_kib", source->free_disk_kib);
+}
+
+void tb_facts_list(const struct tb_facts *facts, struct tb_strv *list)
+{
+    describe_machine(list, facts);
+    describe_tools(list, facts);
+    describe_source(list, &facts->source);
+}

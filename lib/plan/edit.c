@@ -1,0 +1,121 @@
+/* How the steps read and change the plan. */
+#include "planner.h"
+
+const char *planner_hold(struct planner *planner, char *text)
+{
+    tb_strv_take(&planner->scratch, text);
+    return text;
+}
+
+const char *shell_word(struct planner *planner, const char *word)
+{
+    struct tb_buf text = {0};
+
+    tb_buf_add_quoted(&text, word);
+    return planner_hold(planner, tb_buf_take(&text));
+}
+
+const char *name_of(struct planner *planner, const char *assignment)
+{
+    return planner_hold(planner, tb_name_of(assignment));
+}
+
+const char *given_value(const struct planner *planner, const char *name)
+{
+    return tb_vars_get_filled(&planner->facts->command.vars, name);
+}
+
+const char *planned_value(const struct planner *planner, const char *name)
+{
+    return tb_vars_get_filled(&planner->plan->vars, name);
+}
+
+const char *cached_value(const struct planner *planner, const char *name)
+{
+    const struct tb_cache *cache = &planner->facts->cache;
+    return tb_strv_has(&cache->hidden, name) ? NULL : tb_vars_get_filled(&cache->entries, name);
+}
+
+void tb_plan_add_change(struct tb_plan *plan, const char *name, const char *value, const char *reason)
+{
+    plan->changes = tb_resize(plan->changes, plan->change_count + 1, sizeof *plan->changes);
+    plan->changes[plan->change_count++] = (struct tb_change){tb_strdup(name), tb_strdup(value), tb_strdup(reason)};
+}
+
+void force_value(struct planner *planner, const char *name, const char *value, const char *reason)
+{
+    tb_plan_add_change(planner->plan, name, value, reason);
+    tb_vars_set(&planner->plan->vars, name, value);
+}
+
+bool adjust_value(struct planner *planner, const char *name, const char *value, const char *reason)
+{
+    if (!planner->request->no_env)
+        force_value(planner, name, value, reason);
+    return !planner->request->no_env;
+}
+
+bool offer_value(struct planner *planner, const char *name, const char *value, const char *reason)
+{
+    return !planned_value(planner, name) && adjust_value(planner, name, value, reason);
+}
+
+void tb_plan_add_finding(struct tb_plan *plan, enum tb_level level, const char *kind, const char *text,
+                         const char *remedy)
+{
+    plan->findings = tb_resize(plan->findings, plan->finding_count + 1, sizeof *plan->findings);
+    plan->findings[plan->finding_count++] =
+        (struct tb_finding){level, tb_strdup(kind), tb_strdup(text), tb_strdup_or_null(remedy)};
+}
+
+void add_hint(struct planner *planner, const char *kind, const char *text, const char *remedy)
+{
+    tb_plan_add_finding(planner->plan, TB_HINT, kind, text, remedy);
+}
+
+void add_warning(struct planner *planner, const char *kind, const char *text, const char *remedy)
+{
+    tb_plan_add_finding(planner->plan, TB_WARNING, kind, text, remedy);
+}
+
+void add_refusal(struct planner *planner, const char *kind, const char *text, const char *remedy)
+{
+    enum tb_entry entry = planner->facts->command.entry;
+    bool certain = entry != TB_ENTRY_UNKNOWN && entry != TB_ENTRY_SCRIPT;
+
+    tb_plan_add_finding(planner->plan, certain ? TB_REFUSAL : TB_WARNING, kind, text, remedy);
+}
+
+bool builds_pytorch(const struct planner *planner)
+{
+    return planner->facts->source.project == TB_PROJECT_PYTORCH;
+}
+
+bool tb_plan_refuses(const struct tb_plan *plan)
+{
+    for (size_t i = 0; i < plan->finding_count; i++)
+        if (plan->findings[i].level == TB_REFUSAL)
+            return true;
+    return false;
+}
+
+void tb_plan_done(struct tb_plan *plan)
+{
+    for (size_t i = 0; i < plan->change_count; i++) {
+        free(plan->changes[i].name);
+        free(plan->changes[i].value);
+        free(plan->changes[i].reason);
+    }
+    for (size_t i = 0; i < plan->finding_count; i++) {
+        free(plan->findings[i].kind);
+        free(plan->findings[i].text);
+        free(plan->findings[i].remedy);
+    }
+    free(plan->changes);
+    free(plan->findings);
+    free(plan->stale_cache);
+    tb_strv_done(&plan->vars);
+    tb_strv_done(&plan->asked);
+    tb_strv_done(&plan->replacement);
+    *plan = (struct tb_plan){0};
+}

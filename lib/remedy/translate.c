@@ -1,0 +1,158 @@
+/* A rule's remedy names today's variables. This turns it into what would change for this build; the next plan then
+ * adds the spellings of the tree's era. */
+#include "tbuild/remedy.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct translation {
+    const struct tb_facts *facts;
+    const struct tb_plan *plan;
+    struct tb_plan_fix *remedy;
+};
+
+static const char *in_force(const struct translation *work, const char *name)
+{
+    return tb_vars_get_filled(&work->plan->vars, name);
+}
+
+static bool is_users(const struct translation *work, const char *name)
+{
+    for (size_t i = 0; i < work->plan->change_count; i++)
+        if (tb_equal(work->plan->changes[i].name, name))
+            return false;
+    return in_force(work, name);
+}
+
+static void set(struct translation *work, const char *name, const char *value)
+{
+    const char *present = in_force(work, name);
+    enum tb_setting wanted = tb_setting_parse(value);
+
+    if (!value || tb_equal(present, value) ||
+        (tb_is_switch(name) && wanted != TB_UNSET && wanted == tb_setting_parse(present)))
+        return;
+    tb_vars_set(is_users(work, name) ? &work->remedy->overruled : &work->remedy->vars, name, value);
+}
+
+/* The variable through which this tree really takes C or C++ flags. */
+static const char *flags_variable(const struct translation *work, const char *name)
+{
+    const struct tb_source *source = &work->facts->source;
+    const char *entry = tb_equal(name, "CFLAGS") ? "CMAKE_C_FLAGS" : "CMAKE_CXX_FLAGS";
+
+    if (source->project != TB_PROJECT_PYTORCH || !tb_is_one_of(name, "CFLAGS CXXFLAGS"))
+        return name;
+    if (source->era < TB_ERA_CMAKE_PY)
+        return "CFLAGS";
+    return in_force(work, entry) ? entry : name;
+}
+
+/* The flags so far may live on only in the cache. */
+static const char *flags_so_far(const struct translation *work, const char *name)
+{
+    const char *value = tb_vars_get(&work->remedy->vars, name);
+
+    value = value ? value : in_force(work, name);
+    if (!value && work->facts->source.era >= TB_ERA_CMAKE_PY && tb_is_one_of(name, "CFLAGS CXXFLAGS"))
+        value =
+            tb_vars_get(&work->facts->cache.entries, tb_equal(name, "CFLAGS") ? "CMAKE_C_FLAGS" : "CMAKE_CXX_FLAGS");
+    return value ? value : "";
+}
+
+/* The words stay together, since one may be the argument of another. */
+static void append(struct translation *work, const char *named, const char *words)
+{
+    const char *name = flags_variable(work, named), *before = flags_so_far(work, name);
+    char *padded_before = tb_format(" %s ", before), *padded_words = tb_format(" %s ", words ? words : "");
+    char *after = tb_format("%s%s", before, padded_words);
+
+    if (words && *words && !strstr(padded_before, padded_words))
+        tb_vars_set(&work->remedy->vars, name, tb_trim(after));
+    free(padded_before);
+    free(padded_words);
+    free(after);
+}
+
+/* Half of a count of jobs, or NULL when there is but one. With no count, tools take one job or more for each core. */
+static char *halve(const struct translation *work, const char *count)
+{
+    unsigned long jobs = count && *count ? strtoul(count, NULL, 10) : TB_MAX(work->facts->cores, 2);
+
+    return jobs > 1 ? tb_format("%lu", jobs / 2) : NULL;
+}
+
+static bool is_count(const char *word)
+{
+    return word && tb_is_number(word);
+}
+
+/* Returns whether the command has a count of its own: -j8, -j 8, --jobs=8, --parallel 8 or a bare -j. */
+static bool halve_in_command(struct translation *work, char *const *command)
+{
+    for (size_t i = work->facts->command.start; command[i]; i++) {
+        const char *attached = tb_after(command[i], tb_after(command[i], "--") ? "--jobs=" : "-j");
+        bool apart = tb_is_one_of(command[i], "-j --jobs --parallel") && is_count(command[i + 1]);
+
+        if (!apart && !(attached && (!*attached || is_count(attached))))
+            continue;
+        char *half = halve(work, apart ? command[i + 1] : attached);
+        if (half) {
+            char *word = tb_format("%.*s%s", apart ? 0 : (int)(attached - command[i]), command[i], half);
+
+            tb_strv_add_all(&work->remedy->command, command);
+            free(work->remedy->command.items[i + apart]);
+            work->remedy->command.items[i + apart] = word;
+        }
+        free(half);
+        return true;
+    }
+    return false;
+}
+
+/* A count is a ceiling, so even the user's may be lowered. CMAKE_BUILD_PARALLEL_LEVEL beats MAX_JOBS from 2.14. */
+static void lower_jobs(struct translation *work, char *const *command)
+{
+    const char *level = in_force(work, "CMAKE_BUILD_PARALLEL_LEVEL"), *jobs = in_force(work, "MAX_JOBS");
+
+    if (halve_in_command(work, command))
+        return;
+
+    char *half = halve(work, jobs ? jobs : level);
+    if (half)
+        tb_vars_set(&work->remedy->vars, "MAX_JOBS", half);
+    if (half && level)
+        tb_vars_set(&work->remedy->vars, "CMAKE_BUILD_PARALLEL_LEVEL", half);
+    free(half);
+}
+
+static void for_each(struct translation *work, const struct tb_strv *assignments,
+                     void (*apply)(struct translation *, const char *name, const char *value))
+{
+    for (size_t i = 0; i < assignments->count; i++) {
+        TB_AUTO_FREE char *name = tb_name_of(assignments->items[i]);
+
+        apply(work, name, tb_vars_get(assignments, name));
+    }
+}
+
+void tb_remedy_translate(struct tb_plan_fix *ret, const struct tb_remedy *remedy, const struct tb_facts *facts,
+                         const struct tb_plan *plan, char *const *command)
+{
+    struct translation work = {facts, plan, ret};
+
+    *ret = (struct tb_plan_fix){.retry = remedy->retry};
+    for_each(&work, &remedy->set, set);
+    for_each(&work, &remedy->append, append);
+    ret->fresh_cache =
+        facts->cache.path && facts->command.entry != TB_ENTRY_UNKNOWN && (ret->vars.count > 0 || remedy->fresh_cache);
+    if (remedy->fewer_jobs)
+        lower_jobs(&work, command);
+}
+
+void tb_plan_fix_done(struct tb_plan_fix *remedy)
+{
+    tb_strv_done(&remedy->vars);
+    tb_strv_done(&remedy->overruled);
+    tb_strv_done(&remedy->command);
+}

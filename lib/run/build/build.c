@@ -1,0 +1,247 @@
+#include "build.h"
+#include "../demangle.h"
+#include "../preflight/preflight.h"
+#include "display.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_ATTEMPTS = 5, FIRST_DRAFT_MS = 2000, DRAFT_PERIOD_MS = 30000 };
+
+struct run {
+    const struct tb_options *options;
+    struct tb_rules *rules;
+    struct tb_record *record; /* NULL when there is nowhere to keep one */
+    struct unattended unattended;
+    struct display display;
+    struct preflight preflight;
+    struct tb_run_result result;
+    uint64_t began_ms, draft_due_ms;
+};
+
+/* A lost terminal, a closed pipe and a limit on the log's size must not end the build. */
+static void set_up_signals(void)
+{
+    if (tb_is_service())
+        signal(SIGPIPE, SIG_DFL); /* systemd ignores it, where a shell would not */
+    tb_inherited_save();
+    tb_signals_catch();
+    signal(SIGHUP, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGTTOU, SIG_IGN); /* the terminal is taken back from the background */
+}
+
+/* Without --fix, only PyTorch is known to be safe to run twice. A job that was killed even when it ran alone would not
+ * be helped. */
+static struct tb_remedy allowed_remedy(const struct run *run)
+{
+    const struct tb_remedy *remedy = &run->result.diagnosis.remedy;
+
+    if (run->options->fix)
+        return *remedy;
+    return (struct tb_remedy){.fewer_jobs = remedy->fewer_jobs && preflight_is_pytorch(&run->preflight) &&
+                                            run->result.stats.reruns == 0};
+}
+
+static char *fix_tree(struct run *run, const struct tb_remedy *remedy)
+{
+    TB_WITH_BUILD_RIGHTS;
+
+    return preflight_remedy(&run->preflight, remedy);
+}
+
+/* Returns whether to try again. */
+static bool apply_remedy(struct run *run)
+{
+    struct tb_run_result *result = &run->result;
+    struct tb_remedy remedy = allowed_remedy(run);
+
+    if (result->outcome != TB_FAILED || tb_remedy_is_empty(&remedy) || result->attempt_count + 1 == MOST_ATTEMPTS ||
+        tb_cancel_signal() != 0)
+        return false;
+    TB_AUTO_FREE char *fix = fix_tree(run, &remedy);
+    if (!fix || tb_cancel_signal() != 0)
+        return false;
+
+    const char *error = tb_result_reason(result).text;
+    TB_AUTO_FREE char *text = tb_format("%.300s; trying again: %s", error ? error : "the build failed", fix);
+    display_event(&run->display, TB_EVENT_NOTABLE, text);
+    tb_result_add_attempt(result, tb_strdup(fix));
+    return true;
+}
+
+static void follow_up(struct run *run)
+{
+    struct tb_diagnosis *diagnosis = &run->result.diagnosis;
+    TB_WITH_BUILD_RIGHTS;
+
+    if (run->result.outcome == TB_OK && tb_cancel_signal() == 0)
+        preflight_check_import(&run->preflight, run->rules, &run->result);
+    TB_AUTO_FREE char *next =
+        tb_remedy_is_empty(&diagnosis->remedy) ? NULL : preflight_next_command(&run->preflight, &diagnosis->remedy);
+    if (next)
+        tb_strv_take(&diagnosis->advice, tb_format("Run next: `%s`", next));
+}
+
+/* After a frozen board has been reset, the draft is what shows how its memory went. */
+static void on_status(void *data, const struct tb_status *status)
+{
+    struct run *run = data;
+
+    display_status(&run->display, status);
+    if (run->record && status->elapsed_ms >= run->draft_due_ms) {
+        tb_record_draft(run->record, &run->result);
+        run->draft_due_ms = status->elapsed_ms + DRAFT_PERIOD_MS;
+    }
+}
+
+static void on_event(void *data, enum tb_event_level level, const char *text)
+{
+    display_event(&((struct run *)data)->display, level, text);
+}
+
+static void supervise(struct run *run)
+{
+    const struct tb_options *options = run->options;
+    TB_AUTO_FREE char *state_folder = tb_state_folder();
+    struct tb_supervisor *supervisor = tb_supervisor_new(&(struct tb_supervision){
+        .stop = options->stop,
+        .memory_kib = options->memory_kib,
+        .timeout_ms = options->timeout_ms,
+        .hang_timeout_ms = options->hang_timeout_ms,
+        .use_gate = !options->no_gate,
+        .may_restart = !options->no_env && (options->fix || preflight_is_pytorch(&run->preflight)),
+        .state_folder = state_folder,
+        .tree = run->preflight.tree,
+        .aside_folder = run->record ? tb_record_folder(run->record) : NULL,
+        .rules = run->rules,
+        .console = run->display.console,
+        .result = &run->result,
+        .on_event = on_event,
+        .on_status = on_status,
+        .data = run,
+    });
+
+    do {
+        preflight_describe(&run->preflight, &run->result);
+        tb_supervisor_run(supervisor, run->preflight.command.items, &run->preflight.vars);
+        display_clear(&run->display);
+    } while (apply_remedy(run));
+    tb_supervisor_free(supervisor);
+    tb_demangle(&run->result.diagnosis.cause);
+    follow_up(run);
+}
+
+static bool pass_preflight(struct run *run)
+{
+    struct preflight *preflight = &run->preflight;
+    TB_WITH_BUILD_RIGHTS;
+
+    preflight_init(preflight, run->options, false);
+    preflight_announce(preflight);
+    if (!preflight_refuses(preflight) && tb_cancel_signal() == 0)
+        preflight_apply(preflight);
+    preflight_describe(preflight, &run->result);
+    return !preflight_refuses(preflight) && tb_cancel_signal() == 0;
+}
+
+/* The result stays a refusal unless it gets further. */
+static void build(struct run *run)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf problem = {0};
+
+    if (run->options->rules && tb_rules_add_folder(run->rules, run->options->rules, &problem) < 0) {
+        tb_result_set_stop_reason(&run->result, "bad-rules", problem.data);
+        return;
+    }
+    bool has_turn = unattended_await_turn(&run->unattended);
+    if (has_turn)
+        run->began_ms = tb_clock_ms();
+    if (has_turn && pass_preflight(run)) {
+        unattended_accepted(&run->unattended);
+        supervise(run);
+    } else if (tb_cancel_signal() != 0) {
+        run->result.outcome = TB_CANCELLED;
+        run->result.exit_status = 128 + tb_cancel_signal();
+    }
+}
+
+static void finish_record(struct tb_record *record, struct tb_run_result *result)
+{
+    int restored = tb_record_restore(record);
+
+    if (restored > 0)
+        tb_strv_add(&result->notes,
+                    "something removed this run's record during the build, so it has been written again");
+    if (restored < 0) {
+        tb_strv_add(&result->notes,
+                    "something removed this run's log during the build, and it could not be written again");
+        free(result->log);
+        result->log = NULL;
+    }
+    int status = tb_record_finish(record, result);
+    if (status < 0)
+        tb_say("cannot write the report to %s: %s", tb_record_report_path(record), strerror(-status));
+}
+
+static void save_result(struct run *run)
+{
+    run->result.duration_ms = tb_clock_ms() - run->began_ms;
+    unattended_explain_cancel(&run->result);
+    if (run->record)
+        finish_record(run->record, &run->result);
+    if (run->options->report) {
+        TB_AUTO_FREE char *text = tb_result_json(&run->result);
+        int status = tb_write_atomically(run->options->report, text, strlen(text));
+
+        if (status < 0)
+            tb_say("cannot write the report to %s: %s", run->options->report, strerror(-status));
+    }
+}
+
+static void begin(struct run *run)
+{
+    struct tb_run_result *result = &run->result;
+    TB_AUTO_FREE char *directory = getcwd(NULL, 0);
+
+    result->outcome = TB_REFUSED;
+    result->exit_status = EXIT_TBUILD;
+    result->name = tb_strdup_or_null(run->options->name);
+    result->directory = tb_strdup(directory ? directory : ".");
+    tb_strv_add_all(&result->command, run->options->command.items);
+    int status = tb_record_create(result, &run->record);
+    if (status < 0)
+        tb_say("this run will have no log or record: %s", strerror(-status));
+    tb_disk_start();
+    unattended_begin(&run->unattended, run->options, run->record, result);
+}
+
+int run_build(const struct tb_options *options)
+{
+    set_up_signals();
+    struct run run = {options,
+                      tb_rules_new(),
+                      .preflight.lock = -1,
+                      .result = TB_RUN_RESULT_EMPTY,
+                      .began_ms = tb_clock_ms(),
+                      .draft_due_ms = FIRST_DRAFT_MS};
+
+    begin(&run);
+    if (display_open(&run.display, options->quiet, run.record, &run.unattended) && tb_loop())
+        build(&run);
+    else
+        tb_result_set_stop_reason(&run.result, "cannot-supervise", "cannot start a thread or an event loop");
+    save_result(&run);
+    preflight_done(&run.preflight);
+    tb_signals_release(); /* what follows may wait for a reader or a hook, and has nothing to clean up */
+    display_close(&run.display, &run.result);
+    unattended_finish(&run.unattended, &run.result, run.record ? tb_record_report_path(run.record) : options->report);
+
+    int exit_status = run.result.exit_status;
+    tb_result_done(&run.result);
+    tb_record_free(run.record);
+    tb_rules_free(run.rules);
+    return exit_status;
+}

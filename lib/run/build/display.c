@@ -1,0 +1,93 @@
+#include "display.h"
+
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { RECORD_PERIOD_MS = 2000, PLAIN_PERIOD_MS = 15000, USUAL_COLUMNS = 80 };
+
+static bool is_pipe(int fd)
+{
+    struct stat info;
+
+    return fstat(fd, &info) == 0 && (S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode));
+}
+
+bool display_open(struct display *display, bool quiet, struct tb_record *record, struct unattended *unattended)
+{
+    *display = (struct display){
+        .console = tb_console_open(record ? tb_record_log_fd(record) : -1, !quiet && !unattended->is_service),
+        .record = record,
+        .unattended = unattended,
+        .quiet = quiet,
+        .can_pin = tb_takes_escapes(STDERR_FILENO),
+        .record_due_ms = RECORD_PERIOD_MS / 2,
+        .plain_due_ms = PLAIN_PERIOD_MS / 3,
+    };
+    /* In `tbuild ... | tee log`, another program writes to the terminal, and would write over the line. */
+    display->can_pin &= quiet || !is_pipe(STDOUT_FILENO);
+    tb_say_through(display->console);
+    return display->console != NULL;
+}
+
+void display_event(struct display *display, enum tb_event_level level, const char *text)
+{
+    if (level == TB_EVENT_NOTABLE)
+        unattended_event(display->unattended, text);
+    if (!display->unattended->is_service && (level == TB_EVENT_NOTABLE || !display->quiet))
+        tb_say("%s", text);
+}
+
+static void pin(struct display *display, const struct tb_status *status)
+{
+    struct winsize window = {0};
+
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    char *line = tb_status_line(status, window.ws_col > 0 ? window.ws_col - 1 : USUAL_COLUMNS);
+    char *styled = tb_format(tb_wants_colour(STDERR_FILENO) ? "\033[1;36m%s\033[m" : "%s", line);
+    tb_console_pin(display->console, status->has_terminal ? styled : NULL);
+    free(styled);
+    free(line);
+}
+
+static bool is_due(uint64_t *due_ms, uint64_t period_ms, uint64_t now_ms)
+{
+    if (now_ms < *due_ms)
+        return false;
+    *due_ms = now_ms + period_ms;
+    return true;
+}
+
+void display_status(struct display *display, const struct tb_status *status)
+{
+    char *line = tb_status_line(status, SIZE_MAX);
+
+    unattended_tick(display->unattended, line);
+    if (display->record && is_due(&display->record_due_ms, RECORD_PERIOD_MS, status->elapsed_ms))
+        tb_record_update(display->record, TB_RUNNING, line, status);
+    if (display->can_pin)
+        pin(display, status);
+    else if (display->quiet && !display->unattended->is_service &&
+             is_due(&display->plain_due_ms, PLAIN_PERIOD_MS, status->elapsed_ms))
+        tb_say("%s", line);
+    free(line);
+}
+
+void display_clear(struct display *display)
+{
+    tb_console_pin(display->console, NULL);
+}
+
+void display_close(struct display *display, const struct tb_run_result *result)
+{
+    struct tb_buf screen = {0};
+
+    tb_report_text(result, tb_wants_colour(STDERR_FILENO), &screen);
+    if (!display->unattended->is_service)
+        tb_say_lines(tb_buf_text(&screen));
+    tb_report_annotate(result);
+    tb_say_through(NULL);
+    tb_console_close(display->console);
+    tb_buf_done(&screen);
+}

@@ -1,0 +1,80 @@
+/* A saved log. If it is a record's, the record adds what the log cannot say. */
+#include "demangle.h"
+#include "tbuild/record.h"
+#include "tbuild/run.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SWAP(a, b)             \
+    do {                       \
+        __typeof__(a) was = a; \
+        (a) = b;               \
+        (b) = was;             \
+    } while (0)
+
+static enum tb_build_result build_result(const struct tb_run_result *run)
+{
+    if (run->outcome == TB_OK)
+        return TB_BUILD_SUCCEEDED;
+    return run->outcome == TB_FAILED && !run->stop_reason.kind ? TB_BUILD_FAILED : TB_BUILD_UNKNOWN;
+}
+
+/* Where tbuild cut the build short, only the record knows that, and which of the last failures were tbuild's doing. */
+static void take_from_record(struct tb_run_result *result, struct tb_run_result *run)
+{
+    if (run->outcome != TB_NO_OUTCOME && build_result(run) == TB_BUILD_UNKNOWN) {
+        result->outcome = run->outcome;
+        if (run->diagnosis.cause.text)
+            SWAP(result->diagnosis, run->diagnosis);
+    }
+    result->planned = run->planned;
+    SWAP(result->command, run->command);
+    SWAP(result->facts, run->facts);
+    SWAP(result->plan, run->plan);
+    SWAP(result->repairs, run->repairs);
+    SWAP(result->stop_reason, run->stop_reason);
+}
+
+/* Returns false when `problem` says why the log cannot be read. */
+static bool diagnose(const struct tb_rules *rules, const char *path, int fd, struct tb_run_result *result,
+                     struct tb_buf *problem)
+{
+    TB_CLEANUP(tb_result_done) struct tb_run_result run = TB_RUN_RESULT_EMPTY;
+    struct tb_diagnoser *diagnoser = tb_diagnoser_new(rules, NULL, NULL);
+    int status = tb_diagnoser_read(diagnoser, fd, problem);
+    bool recorded = path && tb_record_load_for_log(path, &run);
+
+    tb_diagnoser_finish(diagnoser, &(struct tb_diagnose_context){build_result(&run), &run.plan.vars, &run.facts},
+                        &result->diagnosis);
+    tb_diagnoser_free(diagnoser);
+    if (status > 0 && !recorded && !result->diagnosis.failed)
+        tb_buf_puts(problem, "it is a binary file, not a log");
+    result->diagnosed = true;
+    result->outcome = result->diagnosis.failed ? TB_FAILED : TB_OK;
+    result->log = tb_strdup_or_null(path);
+    take_from_record(result, &run);
+    tb_demangle(&result->diagnosis.cause);
+    return problem->length == 0;
+}
+
+int tb_explain(const char *path, const char *rules_folder, struct tb_run_result *result)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf problem = {0};
+    const char *name = path ? path : "standard input";
+    int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO, status = 0;
+
+    if (fd < 0)
+        return tb_fail("cannot explain %s: %s", name, strerror(errno));
+    struct tb_rules *rules = tb_rules_new();
+    if (rules_folder && tb_rules_add_folder(rules, rules_folder, &problem) < 0)
+        status = tb_fail("%s", problem.data);
+    else if (!diagnose(rules, path, fd, result, &problem))
+        status = tb_fail("cannot explain %s: %s", name, problem.data);
+    tb_rules_free(rules);
+    if (path)
+        close(fd);
+    return status;
+}

@@ -1,0 +1,150 @@
+/* --detach: starting this command line again, as a service. */
+#include "launch.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DESCRIPTION_MAX = 200, POLL_MS = 20, PREFLIGHT_PATIENCE_MS = 3000 };
+
+static char *describe_command(char *const *command)
+{
+    struct tb_buf whole = {0}, description = {0};
+
+    tb_buf_puts(&whole, "tbuild: ");
+    tb_buf_add_command(&whole, command);
+    whole.data[TB_MIN(whole.length, DESCRIPTION_MAX)] = '\0';
+    tb_buf_add_printable(&description, whole.data);
+    tb_buf_done(&whole);
+    return tb_buf_take(&description);
+}
+
+static int report_start(int status, const struct tb_transient *service, const char *problem)
+{
+    const char *scope = geteuid() == 0 ? "" : "--user ";
+
+    if (status == -EEXIST)
+        return tb_fail("a build of that name is still running, as %s; stop it or choose another --name", service->unit);
+    if (status == -ECHILD)
+        return tb_fail("the service did not start (%s); see 'journalctl %s-u %s'", problem, scope, service->unit);
+    if (status < 0)
+        return tb_fail("systemd would not start the service: %s", problem);
+    tb_say("started %s", service->unit);
+    if (!tb_user_lingers())
+        tb_say("it will end when you log out, unless you first run 'loginctl enable-linger'");
+    return 0;
+}
+
+/* Returns an exit status, or -ENOTCONN if there is no manager to ask. */
+static int start_service(const struct tb_options *options, const char *program, const char *folder, char **argv)
+{
+    char *runtime = tb_manager_runtime_folder(), *handover = tb_format("%s/tbuild-XXXXXX", runtime);
+    char *label = options->name ? tb_strdup(options->name) : tb_format("%.40s-%d", tb_basename(folder), (int)getpid());
+    char *unit = tb_unit_name(label), *description = describe_command(options->command.items);
+    struct tb_transient service = {unit, description, program, {"detached", handover}};
+    struct tb_buf problem = {0};
+    int status = handover_write(handover, folder, argv) < 0 ? -ENOTCONN : tb_transient_start(&service, &problem);
+
+    unlink(handover);
+    if (status != -ENOTCONN)
+        status = report_start(status, &service, tb_buf_text(&problem));
+    tb_buf_done(&problem);
+    free(description);
+    free(unit);
+    free(label);
+    free(handover);
+    free(runtime);
+    return status;
+}
+
+static int start_orphan(const char *program, char **argv)
+{
+    setenv(DETACHED_VARIABLE, "1", true);
+    int status = tb_orphan_start(program, argv);
+
+    if (status == -ECHILD)
+        return tb_fail("the build ended before it began; run it without --detach to see why");
+    if (status < 0)
+        return tb_fail("cannot start the build in the background: %s", strerror(-status));
+    tb_say("no systemd serves this user, so the build runs as a plain background process");
+    if (access("/run/systemd/system", F_OK) == 0 && !tb_user_lingers())
+        tb_say("logind may end it when you log out; after 'loginctl enable-linger', builds run as services");
+    return 0;
+}
+
+/* A service has its record before it is ready, and a status line once it is past the preflight or in the queue. */
+static void await_preflight(const char *folder, struct tb_run_result *run)
+{
+    tb_record_load(folder, run);
+    for (unsigned waited_ms = 0;
+         waited_ms < PREFLIGHT_PATIENCE_MS && !run->status_line && run->outcome == TB_NO_OUTCOME;
+         waited_ms += POLL_MS) {
+        poll(NULL, 0, POLL_MS);
+        tb_result_done(run);
+        *run = (struct tb_run_result)TB_RUN_RESULT_EMPTY;
+        tb_record_load(folder, run);
+    }
+}
+
+/* A refusal is better read now than in the morning. */
+static int report_first_news(const struct tb_options *options, const char *earlier_folder)
+{
+    TB_CLEANUP(tb_result_done) struct tb_run_result run = TB_RUN_RESULT_EMPTY;
+    TB_CLEANUP(tb_buf_done) struct tb_buf screen = {0};
+    TB_AUTO_FREE char *folder = NULL;
+
+    if (tb_record_find(options->name, &folder) < 0 || tb_equal(folder, earlier_folder))
+        return 0;
+    await_preflight(folder, &run);
+    if (run.outcome == TB_REFUSED) {
+        tb_report_text(&run, tb_wants_colour(STDERR_FILENO), &screen);
+        tb_say_lines(screen.data);
+        return EXIT_TBUILD;
+    }
+    tb_say("the build is %s; see '%stbuild status %s'", tb_run_state_names[run.state],
+           getenv("SUDO_UID") && geteuid() == 0 ? "sudo " : "", run.id);
+    return 0;
+}
+
+/* A file's Directory= and Environment= are not in force yet, so its command cannot be looked up from here. */
+static int check_command(const struct tb_options *options)
+{
+    const char *name = options->command.items[0];
+    char *program = tb_find_program(name, getenv("PATH"));
+    bool missing = !program && !options->config && access(name, F_OK) < 0;
+
+    free(program);
+    if (missing)
+        tb_say("%s: command not found", name);
+    else if (tb_equal(tb_basename(name), "sudo") && geteuid() != 0)
+        tb_say("this sudo will have no terminal to ask for a password; if it needs one, use 'sudo tbuild --detach'");
+    return missing ? EXIT_NOT_FOUND : 0;
+}
+
+static int start_detached(const struct tb_options *options, char **argv)
+{
+    char *program = tb_own_program(), *folder = program ? getcwd(NULL, 0) : NULL;
+    int status = folder ? start_service(options, program, folder, argv) : tb_fail("cannot detach: %s", strerror(errno));
+
+    if (status == -ENOTCONN)
+        status = start_orphan(program, argv);
+    free(folder);
+    free(program);
+    return status;
+}
+
+int detach_build(const struct tb_options *options, char **argv)
+{
+    char *earlier_folder = NULL;
+    int status = check_command(options);
+
+    tb_record_find(options->name, &earlier_folder);
+    if (status == 0)
+        status = start_detached(options, argv);
+    if (status == 0)
+        status = report_first_news(options, earlier_folder);
+    free(earlier_folder);
+    return status;
+}

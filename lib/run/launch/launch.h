@@ -1,0 +1,22 @@
+/* launch.h: the ways in which a build comes to run somewhere else than in the process that was started. */
+#ifndef TBUILD_RUN_LAUNCH_H
+#define TBUILD_RUN_LAUNCH_H
+
+#include "tbuild/record.h"
+#include "tbuild/run.h"
+#include "tbuild/service.h"
+
+/* Set for a process that --detach has started, so that it does not detach again. */
+#define DETACHED_VARIABLE "TBUILD_DETACHED"
+
+/* Starts this same command line as a service. Returns the exit status. */
+int detach_build(const struct tb_options *options, char **argv);
+/* Writes the folder, the arguments, the variables and the umask to a new file, named as by mkstemp(). */
+int handover_write(char *path_template, const char *folder, char **argv);
+
+/* A command that starts with sudo is supervised from inside that sudo. From outside, the build would lose its variables
+ * and the gate, and could not be signalled. Returns false if the command has no sudo, or if sudo will not run tbuild:
+ * then it is still to be run, as typed. */
+bool sudo_run_build(const struct tb_options *options, int *ret_status);
+
+#endif

@@ -1,0 +1,6 @@
+lib_sources += files(
+  'demangle.c', 'explain.c', 'inspect.c',
+  'build/build.c', 'build/display.c', 'build/hook.c', 'build/unattended.c',
+  'launch/detach.c', 'launch/elevated.c', 'launch/handover.c', 'launch/start.c', 'launch/sudo.c',
+  'options/config.c', 'options/config_parse.c', 'options/guess.c', 'options/options.c', 'options/types.c',
+  'preflight/announce.c', 'preflight/apply.c', 'preflight/import.c', 'preflight/preflight.c', 'preflight/remedy.c')

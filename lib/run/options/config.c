@@ -1,0 +1,249 @@
+/* Acting on a configuration file: who may use it, and as whom, where and with what the build runs. */
+#include "config.h"
+#include "tbuild/record.h"
+#include "tbuild/service.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { CONFIG_MAX_KIB = 256 };
+
+/* Whoever can write the file chooses what root runs. */
+static int check_writers(const char *path, int fd)
+{
+    struct stat info;
+
+    if (geteuid() != 0)
+        return 0;
+    if (fstat(fd, &info) < 0 || info.st_uid != 0 || (info.st_mode & (S_IWGRP | S_IWOTH)))
+        return tb_fail("%s: root refuses a file that others can write; give it to root and chmod go-w it", path);
+    return 0;
+}
+
+static int read_text(const char *path, int fd, struct tb_buf *text)
+{
+    int status = tb_read_fd(fd, CONFIG_MAX_KIB * 1024, text);
+
+    if (status == -EFBIG)
+        return tb_fail("%s: a configuration file may have at most %d KiB", path, CONFIG_MAX_KIB);
+    if (status < 0)
+        return tb_fail("cannot read %s: %s", path, strerror(-status));
+    if (strlen(tb_buf_text(text)) < text->length)
+        return tb_fail("%s:1: not plain text; if it is UTF-16, save it as UTF-8", path);
+    return 0;
+}
+
+static int load(const char *path, struct config *config, struct tb_options *options)
+{
+    struct tb_buf text = {0}, problem = {0};
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return tb_fail("cannot read %s: %s", path, strerror(errno));
+    int status = check_writers(path, fd);
+    if (status == 0)
+        status = read_text(path, fd, &text);
+    close(fd);
+
+    unsigned bad_line = status == 0 ? config_parse(tb_buf_text(&text), config, options, &problem) : 0;
+    if (bad_line > 0)
+        status = tb_fail("%s:%u: %s", path, bad_line, problem.data);
+    tb_buf_done(&problem);
+    tb_buf_done(&text);
+    return status;
+}
+
+static const struct passwd *find_account(const char *user)
+{
+    if (!user)
+        return NULL;
+
+    bool numeric = tb_is_number(user) && strlen(user) < 10;
+    return numeric ? getpwuid(strtoul(user, NULL, 10)) : getpwnam(user);
+}
+
+static int check(const char *path, const struct config *config, const struct tb_options *options)
+{
+    const struct passwd *account = find_account(config->user);
+
+    if (options->command.count == 0)
+        return tb_fail("%s: there is no Command= line", path);
+    if (!config->directory && tb_is_service())
+        return tb_fail("%s: a service needs a Directory= line", path);
+    if (!config->user && geteuid() == 0)
+        return tb_fail("%s: add a User= line: a build runs as root only with User=root", path);
+    if (config->user && !account)
+        return tb_fail("%s:%u: there is no user '%s'", path, config->user_line, config->user);
+    if (account && geteuid() != 0 && account->pw_uid != geteuid())
+        return tb_fail("%s:%u: only root can run a build as %s", path, config->user_line, config->user);
+    return 0;
+}
+
+/* A system service starts with none of these. */
+static int stay_root(const struct passwd *account)
+{
+    setenv("HOME", account->pw_dir, false);
+    setenv("USER", account->pw_name, true);
+    setenv("LOGNAME", account->pw_name, true);
+    return 0;
+}
+
+static int leave_root(const struct passwd *account)
+{
+    static const char *const roots_own[] = {"XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR",
+                                            "STATE_DIRECTORY"};
+    struct tb_user user = {account->pw_uid, account->pw_gid};
+    int status = tb_state_use_share(tb_service_state_directory(), account->pw_name, user);
+
+    if (status < 0)
+        tb_say("cannot make a state folder for %s, so records go to their home: %s", account->pw_name,
+               strerror(-status));
+    for (size_t i = 0; i < TB_COUNT(roots_own); i++)
+        unsetenv(roots_own[i]);
+    status = tb_rights_become(user);
+    prctl(PR_SET_DUMPABLE, 1); /* or the process's own files in /proc would stay root's */
+    return status;
+}
+
+static int become_user(const char *path, const struct config *config, void (*before_leaving_root)(void))
+{
+    if (geteuid() != 0)
+        return 0;
+    before_leaving_root();
+
+    const struct passwd *account = find_account(config->user);
+    int status = !account ? -ENOENT : account->pw_uid == 0 ? stay_root(account) : leave_root(account);
+    if (status < 0)
+        return tb_fail("%s:%u: cannot become %s: %s", path, config->user_line, config->user, strerror(-status));
+    return 0;
+}
+
+static int enter_directory(const char *path, const struct config *config)
+{
+    const char *written = config->directory, *home = getenv("HOME");
+    char *folder;
+
+    if (home && (tb_equal(written, "~") || tb_after(written, "~/")))
+        folder = tb_format("%s%s", home, written + 1);
+    else /* a relative one starts at the file */
+        folder = tb_format("%.*s%s", written[0] == '/' ? 0 : (int)(tb_basename(path) - path), path, written);
+
+    char *entered = chdir(folder) == 0 ? getcwd(NULL, 0) : NULL;
+    int status =
+        entered ? 0 : tb_fail("%s:%u: cannot enter %s: %s", path, config->directory_line, folder, strerror(errno));
+    if (entered)
+        setenv("PWD", entered, true);
+    free(entered);
+    free(folder);
+    return status;
+}
+
+/* The length of $NAME or ${NAME} at the start of the text, or 0. */
+static size_t reference_length(const char *text, const char *name)
+{
+    bool braced = tb_after(text, "${");
+    const char *end = text[0] == '$' ? tb_after(text + 1 + braced, name) : NULL;
+
+    if (!end || (braced ? *end != '}' : isalnum((unsigned char)*end) || *end == '_'))
+        return 0;
+    return end + braced - text;
+}
+
+/* A variable may extend itself, as in PATH=/opt/bin:$PATH. Any other $ is meant for the build, like $ORIGIN. */
+static void set_variable(const char *assignment)
+{
+    char *name = tb_name_of(assignment);
+    const char *before = getenv(name);
+    struct tb_buf value = {0};
+
+    for (const char *at = assignment + strlen(name) + 1; *at;) {
+        size_t length = reference_length(at, name);
+
+        if (length == 0)
+            tb_buf_add(&value, at, 1);
+        else if (before)
+            tb_buf_puts(&value, before);
+        at += TB_MAX(length, 1);
+    }
+    setenv(name, tb_buf_text(&value), true);
+    tb_buf_done(&value);
+    free(name);
+}
+
+/* A path on the command line keeps its meaning when the folder changes. */
+static void anchor(char **path)
+{
+    char *here = *path && **path != '/' ? getcwd(NULL, 0) : NULL;
+
+    if (!here)
+        return;
+    char *relative = *path;
+    *path = tb_format("%s/%s", here, relative);
+    free(relative);
+    free(here);
+}
+
+static char *name_after(const char *path)
+{
+    const char *file = tb_basename(path);
+
+    return tb_strndup(file, strlen(file) - (tb_ends_with(file, ".conf") ? strlen(".conf") : 0));
+}
+
+static int enact(const char *path, const struct config *config, void (*before_leaving_root)(void))
+{
+    int status = become_user(path, config, before_leaving_root);
+
+    if (status == 0 && config->directory)
+        status = enter_directory(path, config);
+    for (size_t i = 0; status == 0 && i < config->environment.count; i++)
+        set_variable(config->environment.items[i]);
+    return status;
+}
+
+/* A bare NAME that is no file here stands for NAME.conf in this user's folder of builds. */
+static void resolve_name(char **path)
+{
+    const char *base = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+    char *name = *path;
+    struct stat info;
+
+    if (strchr(name, '/') || tb_ends_with(name, ".conf"))
+        return;
+    if (!tb_is_service() && stat(name, &info) == 0 && !S_ISDIR(info.st_mode))
+        return;
+    if (geteuid() == 0)
+        *path = tb_format("/etc/tbuild/%s.conf", name);
+    else if (base && base[0] == '/')
+        *path = tb_format("%s/tbuild/%s.conf", base, name);
+    else
+        *path = tb_format("%s/.config/tbuild/%s.conf", home ? home : "", name);
+    free(name);
+}
+
+int config_apply(struct tb_options *options, bool may_detach, void (*before_leaving_root)(void))
+{
+    struct config config = {0};
+
+    resolve_name(&options->config);
+    anchor(&options->report);
+    anchor(&options->rules);
+    anchor(&options->sysroot);
+
+    int status = load(options->config, &config, options);
+    if (status == 0)
+        status = check(options->config, &config, options);
+    if (status == 0 && !options->name)
+        options->name = name_after(options->config);
+    if (status == 0 && !(may_detach && options->detach))
+        status = enact(options->config, &config, before_leaving_root);
+    config_done(&config);
+    return status;
+}

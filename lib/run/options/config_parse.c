@@ -1,0 +1,251 @@
+/* The syntax of a configuration file. No I/O. */
+#include "config.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define BLANKS " \t"
+
+struct reading {
+    struct config *config;
+    struct tb_options *options;
+    struct tb_buf *problem;
+    struct tb_strv seen;
+    unsigned line;
+};
+
+static int refuse(struct reading *reading, const char *format, ...) TB_PRINTF(2);
+static int refuse(struct reading *reading, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    tb_buf_vprintf(reading->problem, format, arguments);
+    va_end(arguments);
+    return -EINVAL;
+}
+
+/* Reads one word, quoted as for a shell. Returns what follows it, or NULL if a quote stays open. */
+static const char *read_word(const char *at, struct tb_buf *word, bool *needs_shell)
+{
+    char quote = 0;
+
+    for (; *at && (quote || !strchr(BLANKS, *at)); at++) {
+        if (quote ? *at == quote : *at == '"' || *at == '\'') {
+            quote = quote ? 0 : *at;
+        } else if (*at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\$`", at[1])))) {
+            tb_buf_add(word, ++at, 1);
+        } else {
+            *needs_shell |= quote != '\'' && strchr(quote ? "$`" : "$`|&;<>()*?[~", *at);
+            tb_buf_add(word, at, 1);
+        }
+    }
+    return quote ? NULL : at;
+}
+
+static int split_words(struct reading *reading, const char *text, struct tb_strv *words, bool *needs_shell)
+{
+    while (*(text += strspn(text, BLANKS))) {
+        struct tb_buf word = {0};
+
+        text = read_word(text, &word, needs_shell);
+        tb_strv_take(words, tb_buf_take(&word));
+        if (!text)
+            return refuse(reading, "a quote is not closed");
+    }
+    return 0;
+}
+
+static char *unquote(char *value)
+{
+    size_t length = strlen(value);
+
+    if (length < 2 || !strchr("\"'", value[0]) || strchr(value + 1, value[0]) != value + length - 1)
+        return value;
+    value[length - 1] = '\0';
+    return value + 1;
+}
+
+/* As in a shell, a comment starts at a word that starts with #. */
+static void cut_comment(char *value)
+{
+    struct tb_buf word = {0};
+    bool unused = false;
+    const char *at = value;
+
+    while (at && *(at += strspn(at, BLANKS)) && *at != '#')
+        at = read_word(at, &word, &unused);
+    if (at)
+        value[at - value] = '\0';
+    tb_buf_done(&word);
+}
+
+/* "make -j4" in quotes is a whole line. "/opt/my tools/build" is one program. */
+static bool is_quoted_line(const char *value)
+{
+    return strchr("\"'", value[0]) && isblank((unsigned char)value[1 + strcspn(value + 1, BLANKS "/")]) &&
+           !isblank((unsigned char)value[1]);
+}
+
+/* As in a makefile, a shell runs the line only if it has to. Without one, tbuild sees what the command is. */
+static int set_command(struct reading *reading, char *value)
+{
+    struct tb_strv words = {0}, *command = &reading->options->command;
+    bool needs_shell = false;
+
+    if (is_quoted_line(value))
+        value = unquote(value);
+    int status = split_words(reading, value, &words, &needs_shell);
+    if (status == 0 && command->count == 0) {
+        char shell[] = "/bin/sh", option[] = "-c";
+
+        if (!needs_shell && tb_is_assignment(words.items[0]))
+            tb_strv_add(command, "env");
+        tb_strv_add_all(command, needs_shell ? (char *[]){shell, option, value, NULL} : words.items);
+    }
+    tb_strv_done(&words);
+    return status;
+}
+
+static int add_environment(struct reading *reading, char *value)
+{
+    struct tb_strv *variables = &reading->config->environment;
+    size_t first = variables->count;
+    bool unused = false;
+    int status = split_words(reading, value, variables, &unused);
+
+    for (size_t i = first; status == 0 && i < variables->count; i++) {
+        if (!tb_is_assignment(variables->items[i]))
+            status = refuse(reading, "'%s' is not NAME=value; a value with spaces needs quotes", variables->items[i]);
+    }
+    return status;
+}
+
+static int set_directory(struct reading *reading, char *value)
+{
+    reading->config->directory = tb_strdup(unquote(value));
+    reading->config->directory_line = reading->line;
+    return 0;
+}
+
+static int set_user(struct reading *reading, char *value)
+{
+    reading->config->user = tb_strdup(unquote(value));
+    reading->config->user_line = reading->line;
+    return 0;
+}
+
+static int refuse_nesting(struct reading *reading, char *value)
+{
+    return refuse(reading, "one file cannot name another, as this does %s", value);
+}
+
+static const struct {
+    const char *name;
+    int (*set)(struct reading *reading, char *value);
+} own_keys[] = {
+    {"Command", set_command}, {"Directory", set_directory}, {"Environment", add_environment},
+    {"User", set_user},       {"Config", refuse_nesting},
+};
+
+static int set_key(struct reading *reading, const char *key, char *value)
+{
+    struct tb_guess guess = {key};
+
+    for (size_t i = 0; i < TB_COUNT(own_keys); i++) {
+        if (strcasecmp(key, own_keys[i].name) == 0)
+            return own_keys[i].set(reading, value);
+        tb_guess_offer(&guess, own_keys[i].name);
+    }
+    if (strcasecmp(key, "WorkingDirectory") == 0 || strcasecmp(key, "ExecStart") == 0)
+        guess.best = tolower((unsigned char)key[0]) == 'w' ? "Directory" : "Command";
+
+    int status = tb_options_set(reading->options, key, unquote(value), reading->problem);
+    if (status != -ENOENT || !guess.best)
+        return status;
+    tb_buf_clear(reading->problem);
+    return refuse(reading, "unknown setting '%s'; did you mean '%s'?", key, guess.best);
+}
+
+/* If the last of two Command= lines won, the first would be dropped without a word. */
+static bool repeats(struct reading *reading, const char *key)
+{
+    for (size_t i = 0; i < reading->seen.count; i++) {
+        if (strcasecmp(key, reading->seen.items[i]) == 0)
+            return strcasecmp(key, "Environment") != 0;
+    }
+    tb_strv_add(&reading->seen, key);
+    return false;
+}
+
+static int read_setting(struct reading *reading, char *line)
+{
+    char *equals = strchr(line, '=');
+
+    if (!*line || (line[0] == '[' && tb_ends_with(line, "]"))) /* the habit of unit files does no harm */
+        return 0;
+    if (!equals || equals == line)
+        return refuse(reading, "expected Key=value, not '%.60s'", line);
+    *equals = '\0';
+    cut_comment(equals + 1);
+
+    char *key = tb_trim(line), *value = tb_trim(equals + 1);
+    if (!*value)
+        return refuse(reading, "%s= has no value", key);
+    if (repeats(reading, key))
+        return refuse(reading, "%s= is given twice", key);
+    return set_key(reading, key, value);
+}
+
+/* Adds a line less its comment, and the next too if it ends in a backslash. Returns what follows. */
+static const char *read_line(const char *at, struct tb_buf *line, unsigned *lines_read)
+{
+    for (bool more = true; more && *at; ++*lines_read) {
+        size_t length = strcspn(at, "\r\n");
+        char *copy = tb_strndup(at, length), *text = tb_trim(copy);
+
+        if (text[0] == '#' || text[0] == ';') {
+            more = line->length > 0;
+        } else {
+            more = tb_ends_with(text, "\\");
+            tb_buf_printf(line, "%.*s ", (int)strlen(text) - more, text);
+        }
+        free(copy);
+        at += length;
+        at += *at == '\r';
+        at += *at == '\n';
+    }
+    return at;
+}
+
+unsigned config_parse(const char *text, struct config *config, struct tb_options *options, struct tb_buf *problem)
+{
+    struct reading reading = {config, options, problem};
+    unsigned lines_read = 0;
+    int status = 0;
+
+    if (tb_after(text, BYTE_ORDER_MARK))
+        text += strlen(BYTE_ORDER_MARK);
+    while (status == 0 && *text) {
+        struct tb_buf line = {0};
+
+        reading.line = lines_read + 1;
+        text = read_line(text, &line, &lines_read);
+        char *setting = tb_buf_take(&line);
+        status = read_setting(&reading, tb_trim(setting));
+        free(setting);
+    }
+    tb_strv_done(&reading.seen);
+    return status < 0 ? reading.line : 0;
+}
+
+void config_done(struct config *config)
+{
+    free(config->directory);
+    free(config->user);
+    tb_strv_done(&config->environment);
+    *config = (struct config){0};
+}

@@ -1,0 +1,62 @@
+/* The plan, in words for a terminal. */
+#include "preflight.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+char *describe_change(const struct tb_change *change, const struct tb_facts *facts)
+{
+    const char *before = tb_vars_get(&facts->command.vars, change->name);
+    bool longer_path = tb_equal(change->name, "PATH") && before && !tb_equal(before, change->value) &&
+                       tb_ends_with(change->value, before);
+    char *shown = tb_strndup(change->value, strlen(change->value) - (longer_path ? strlen(before) : 0));
+    struct tb_buf text = {0};
+
+    tb_buf_printf(&text, "%s=", change->name);
+    tb_buf_add_quoted(&text, shown);
+    tb_buf_printf(&text, "%s (%s)", longer_path ? "$PATH" : "", change->reason);
+    free(shown);
+    return tb_buf_take(&text);
+}
+
+char *plain_remedy(const char *remedy)
+{
+    const char *opening = strchr(remedy, '`');
+
+    if (!opening || !tb_ends_with(opening + 1, "`"))
+        return tb_strdup(remedy);
+    return tb_format("%.*s%.*s", (int)(opening - remedy), remedy, (int)strlen(opening + 1) - 1, opening + 1);
+}
+
+void preflight_announce_findings(const struct preflight *preflight, bool refusals)
+{
+    const struct tb_plan *plan = &preflight->plan;
+
+    for (size_t i = 0; i < plan->finding_count; i++) {
+        const struct tb_finding *finding = &plan->findings[i];
+        bool refused = finding->level == TB_REFUSAL && !preflight->options->force;
+
+        if (refused && !refusals)
+            continue;
+        tb_say("%s: %s", refused ? "refusal" : finding->level == TB_HINT ? "hint" : "warning", finding->text);
+        if (finding->remedy) {
+            char *remedy = plain_remedy(finding->remedy);
+
+            tb_say("  try: %s", remedy);
+            free(remedy);
+        }
+    }
+}
+
+void preflight_announce(const struct preflight *preflight)
+{
+    const struct tb_plan *plan = &preflight->plan;
+
+    for (size_t i = 0; i < plan->change_count && !preflight_refuses(preflight); i++) {
+        char *text = describe_change(&plan->changes[i], &preflight->facts);
+
+        tb_say("set %s", text);
+        free(text);
+    }
+    preflight_announce_findings(preflight, false);
+}

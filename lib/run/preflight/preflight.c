@@ -1,0 +1,147 @@
+#include "preflight.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+void add_with_vars(struct tb_strv *words, char *const *command, size_t start, const struct tb_strv *assignments)
+{
+    for (size_t i = 0; i < start; i++)
+        tb_strv_add(words, command[i]);
+    if (assignments->count > 0)
+        tb_strv_add(words, "env");
+    tb_strv_add_all(words, assignments->items);
+    tb_strv_add_all(words, command + start);
+}
+
+/* A run's command still starts with sudo only when sudo would not run tbuild. Then it will not run env either. */
+static bool sudo_is_strict(const struct preflight *preflight)
+{
+    struct tb_wrapper wrapper;
+
+    return !preflight->inspecting && tb_wrapper_split(preflight->typed.items, &wrapper) &&
+           wrapper.kind == TB_WRAPPER_SUDO && wrapper.clears_vars;
+}
+
+/* What the command must be given in words, since a wrapper would drop or overwrite it. */
+static void find_inner_vars(const struct preflight *preflight, const struct tb_strv *inherited, struct tb_strv *inner)
+{
+    const struct tb_command *command = &preflight->facts.command;
+    const struct tb_plan *plan = &preflight->plan;
+
+    if (command->start == 0 || sudo_is_strict(preflight))
+        return;
+    if (command->sudo && preflight->facts.source.path && !preflight->options->no_env)
+        tb_plan_add_build_variables(inner, &command->vars);
+    for (size_t i = 0; i < plan->change_count; i++) {
+        const char *name = plan->changes[i].name;
+
+        if (command->clears_vars || tb_vars_get(&preflight->fixes.vars, name) ||
+            !tb_equal(tb_vars_get(inherited, name), tb_vars_get(&command->vars, name)))
+            tb_vars_set(inner, name, plan->changes[i].value);
+    }
+    if (command->sudo) /* the user's PATH could lead to another Python than sudo would run */
+        tb_vars_set(inner, "PATH", NULL);
+}
+
+static void compose(struct preflight *preflight, const struct tb_strv *inherited)
+{
+    const struct tb_plan *plan = &preflight->plan;
+    size_t start = preflight->facts.command.start;
+    struct tb_strv inner = {0}, words = {0};
+
+    tb_strv_add_all(&preflight->vars, inherited->items);
+    for (size_t i = 0; i < plan->change_count; i++)
+        tb_vars_set(&preflight->vars, plan->changes[i].name, plan->changes[i].value);
+    for (size_t i = 0; i < (plan->replacement.count > 0 ? start : preflight->typed.count); i++)
+        tb_strv_add(&words, preflight->typed.items[i]);
+    tb_strv_add_all(&words, plan->replacement.items);
+    find_inner_vars(preflight, inherited, &inner);
+    if (words.count > 0)
+        add_with_vars(&preflight->command, words.items, start, &inner);
+    tb_strv_done(&inner);
+    tb_strv_done(&words);
+}
+
+static void drop_plan(struct preflight *preflight)
+{
+    tb_facts_done(&preflight->facts);
+    tb_plan_done(&preflight->plan);
+    tb_strv_done(&preflight->command);
+    tb_strv_done(&preflight->vars);
+}
+
+void preflight_make_plan(struct preflight *preflight)
+{
+    const struct tb_options *options = preflight->options;
+    struct tb_strv inherited = {0};
+    struct tb_facts_query query = {.command = preflight->typed.items,
+                                   .vars = &inherited,
+                                   .overrides = preflight->fixes.vars.items,
+                                   .sysroot = options->sysroot,
+                                   .probing = preflight->inspecting ? TB_PROBE_ALWAYS : TB_PROBE_FOR_TORCH};
+    struct tb_plan_request request = {.no_env = options->no_env || sudo_is_strict(preflight),
+                                      .gated = !options->no_gate,
+                                      .may_replace_command = options->fix,
+                                      .memory_kib = options->memory_kib,
+                                      .fixes = &preflight->fixes};
+
+    drop_plan(preflight);
+    tb_strv_add_all(&inherited, environ);
+    tb_facts_read(&preflight->facts, &query);
+    tb_plan_make(&preflight->plan, &preflight->facts, &request);
+    compose(preflight, &inherited);
+    tb_strv_done(&inherited);
+}
+
+void preflight_init(struct preflight *preflight, const struct tb_options *options, bool inspecting)
+{
+    const struct tb_facts *facts = &preflight->facts;
+
+    *preflight = (struct preflight){.options = options, .inspecting = inspecting, .lock = -1};
+    tb_strv_add_all(&preflight->typed, options->command.items);
+    preflight_make_plan(preflight);
+    preflight->tree = tb_strdup(facts->source.path ? facts->source.path : facts->command.directory);
+}
+
+void preflight_done(struct preflight *preflight)
+{
+    if (preflight->lock >= 0)
+        close(preflight->lock);
+    drop_plan(preflight);
+    tb_strv_done(&preflight->typed);
+    tb_strv_done(&preflight->fixes.vars);
+    tb_strv_done(&preflight->repairs);
+    free(preflight->tree);
+}
+
+void preflight_describe(const struct preflight *preflight, struct tb_run_result *result)
+{
+    const struct tb_plan *plan = &preflight->plan;
+    enum tb_level highest = preflight->options->force ? TB_WARNING : TB_REFUSAL;
+
+    result->planned = true;
+    tb_strv_done(&result->facts);
+    tb_strv_done(&result->repairs);
+    tb_plan_done(&result->plan);
+    tb_facts_list(&preflight->facts, &result->facts);
+    tb_strv_add_all(&result->repairs, preflight->repairs.items);
+    tb_plan_add_build_variables(&result->plan.vars, &plan->vars);
+    for (size_t i = 0; i < plan->change_count; i++)
+        tb_plan_add_change(&result->plan, plan->changes[i].name, plan->changes[i].value, plan->changes[i].reason);
+    for (size_t i = 0; i < plan->finding_count; i++)
+        tb_plan_add_finding(&result->plan, TB_MIN(plan->findings[i].level, highest), plan->findings[i].kind,
+                            plan->findings[i].text, plan->findings[i].remedy);
+}
+
+bool preflight_refuses(const struct preflight *preflight)
+{
+    return !preflight->options->force && tb_plan_refuses(&preflight->plan);
+}
+
+bool preflight_is_pytorch(const struct preflight *preflight)
+{
+    const struct tb_facts *facts = &preflight->facts;
+
+    return facts->source.project == TB_PROJECT_PYTORCH && facts->command.entry != TB_ENTRY_UNKNOWN &&
+           facts->command.entry != TB_ENTRY_SCRIPT;
+}

@@ -1,0 +1,108 @@
+#include "end.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/wait.h>
+
+static const struct tb_exit exits[] = {
+    [TB_END_EXITED] = {TB_FAILED, 1},
+    [TB_END_CANNOT_RUN] = {TB_FAILED, EXIT_NOT_EXECUTABLE, "cannot-run"},
+    [TB_END_CANNOT_SUPERVISE] = {TB_FAILED, EXIT_TBUILD, "cannot-supervise"},
+    [TB_END_CANCELLED] = {TB_CANCELLED, 128},
+    [TB_END_TIMEOUT] = {TB_TIMED_OUT, EXIT_TIMEOUT},
+    [TB_END_ERROR_LINE] = {TB_FAILED, 1},
+    [TB_END_HUNG] = {TB_FAILED, 1, "hung"},
+    [TB_END_JOB_TOO_BIG] = {TB_FAILED, 1, "job-too-big"},
+    [TB_END_TOO_MANY_JOBS] = {TB_FAILED, 1, "out-of-memory"},
+};
+
+/* An interrupted ninja exits with 2, or from 1.13 with 130. If our SIGTERM is still pending then, it dies of that. */
+static bool is_our_doing(const struct tb_end *end, int status)
+{
+    return (end->interrupted_make && status == 128 + SIGTERM) ||
+           (end->interrupted_ninja && (status == 2 || status == 128 + SIGINT || status == 128 + SIGTERM));
+}
+
+struct tb_exit tb_end_exit(const struct tb_end *end)
+{
+    struct tb_exit exit = exits[end->reason];
+
+    if (end->reason == TB_END_CANCELLED) {
+        exit.status += end->detail;
+    } else if (end->reason == TB_END_CANNOT_RUN && end->detail == ENOENT) {
+        exit.status = EXIT_NOT_FOUND;
+    } else if (end->reason == TB_END_EXITED) {
+        int status = WIFSIGNALED(end->detail) ? 128 + WTERMSIG(end->detail) : WEXITSTATUS(end->detail);
+
+        if (status == 0)
+            exit.outcome = TB_OK;
+        if (!is_our_doing(end, status))
+            exit.status = status;
+        if (WIFSIGNALED(end->detail) && exit.status == status)
+            exit.stop_kind = "signal";
+    }
+    return exit;
+}
+
+static char *describe(const struct tb_end *end, const char *program)
+{
+    if (end->reason == TB_END_EXITED)
+        return tb_format("%s was ended by signal %d (%s)", program, WTERMSIG(end->detail),
+                         strsignal(WTERMSIG(end->detail)));
+    if (end->reason == TB_END_CANNOT_RUN && end->detail == ENOENT && !strchr(program, '/'))
+        return tb_format("%s: command not found", program);
+    if (end->reason == TB_END_CANNOT_RUN)
+        return tb_format("cannot run %s: %s", program, strerror(end->detail));
+    if (end->reason == TB_END_CANNOT_SUPERVISE)
+        return tb_format("cannot start a process: %s", strerror(end->detail));
+    return tb_strdup(end->text);
+}
+
+/* Where tbuild cut the build short, the log is read like a saved one: an error counts, but the last lines do not. */
+static enum tb_build_result build_result(const struct tb_end *end, struct tb_exit exit)
+{
+    if (exit.status == 0)
+        return TB_BUILD_SUCCEEDED;
+    bool failed_itself = (end->reason == TB_END_EXITED || end->reason == TB_END_ERROR_LINE) && !exit.stop_kind;
+    return failed_itself ? TB_BUILD_FAILED : TB_BUILD_UNKNOWN;
+}
+
+static void add_stop_reason(const struct tb_end *end, const char *kind, const char *program,
+                            struct tb_run_result *result)
+{
+    struct tb_diagnosis *diagnosis = &result->diagnosis;
+    TB_CLEANUP(tb_strv_done) struct tb_strv for_the_cause = diagnosis->advice;
+
+    result->stop_reason = (struct tb_stop_reason){tb_strdup(kind), describe(end, program)};
+    diagnosis->advice = (struct tb_strv){0};
+    if (end->advice)
+        tb_strv_add(&diagnosis->advice, end->advice);
+    tb_strv_add_all(&diagnosis->advice, for_the_cause.items);
+    tb_remedy_done(&diagnosis->remedy);
+    diagnosis->remedy.fewer_jobs = end->reason == TB_END_TOO_MANY_JOBS;
+}
+
+void tb_end_conclude(const struct tb_end *end, const char *program, const struct tb_strv *vars,
+                     struct tb_diagnoser *diagnoser, struct tb_run_result *result)
+{
+    struct tb_exit exit = tb_end_exit(end);
+    struct tb_diagnosis *diagnosis = &result->diagnosis;
+    struct tb_diagnose_context context = {build_result(end, exit), vars, &result->facts,
+                                          exit.status == WEXITSTATUS(end->detail) ? exit.status : 0};
+
+    tb_diagnosis_done(diagnosis);
+    tb_diagnoser_finish(diagnoser, &context, diagnosis);
+    result->diagnosed = true;
+    result->outcome = exit.outcome;
+    result->exit_status = exit.status;
+    if (!diagnosis->cause.text && context.result == TB_BUILD_UNKNOWN)
+        tb_strv_done(&diagnosis->advice); /* it would be on how to save a whole log */
+    if (exit.stop_kind && !(diagnosis->cause.text && end->reason == TB_END_EXITED))
+        add_stop_reason(end, exit.stop_kind, program, result);
+}
+
+void tb_end_done(struct tb_end *end)
+{
+    free(end->text);
+    free(end->advice);
+}

@@ -1,0 +1,41 @@
+/* end.h: why an attempt ends, and what that makes of its result. Pure. */
+#ifndef TBUILD_SUPERVISE_END_H
+#define TBUILD_SUPERVISE_END_H
+
+#include "tbuild/report.h"
+
+enum tb_end_reason {
+    TB_END_NOT_YET,
+    TB_END_EXITED, /* of its own accord */
+    TB_END_CANNOT_RUN,
+    TB_END_CANNOT_SUPERVISE,
+    TB_END_CANCELLED,
+    TB_END_TIMEOUT,
+    TB_END_ERROR_LINE, /* --stop=eager */
+    TB_END_HUNG,
+    TB_END_JOB_TOO_BIG,
+    TB_END_TOO_MANY_JOBS,
+};
+
+/* A part of the supervisor returns one to have the build stopped. */
+struct tb_end {
+    enum tb_end_reason reason;
+    int detail;          /* EXITED: the wait status. CANNOT_RUN, CANNOT_SUPERVISE: errno. CANCELLED: the signal */
+    char *text, *advice; /* for the stop reason; owned, or NULL */
+    /* A failed tool that the gate could not reach was sent SIGTERM, and exits as if it were interrupted. */
+    bool interrupted_make, interrupted_ninja;
+};
+
+struct tb_exit {
+    enum tb_outcome outcome;
+    int status;
+    const char *stop_kind; /* NULL where the log tells the story */
+};
+
+struct tb_exit tb_end_exit(const struct tb_end *end);
+/* Ends the diagnosis, and joins it with what only the supervisor knows. */
+void tb_end_conclude(const struct tb_end *end, const char *program, const struct tb_strv *vars,
+                     struct tb_diagnoser *diagnoser, struct tb_run_result *result);
+void tb_end_done(struct tb_end *end);
+
+#endif

@@ -1,0 +1,150 @@
+/* Tells the governor what the wrappers say, and lets it decide. */
+#include "jobs.h"
+#include "stats.h"
+
+enum { PROCESSES_PER_MS = 8 }; /* so that reading thousands of them takes no more than a quarter of a core */
+
+void tb_jobs_init(struct tb_jobs *jobs, struct tb_context *context)
+{
+    const struct tb_supervision *settings = &context->settings;
+    TB_CLEANUP(tb_strv_done) struct tb_strv removed = {0};
+
+    *jobs = (struct tb_jobs){
+        .context = context,
+        .memory = tb_memory_reader_new(""),
+        .governor = tb_governor_new(settings->memory_kib, tb_jobs_obey, jobs),
+        .history = tb_job_history_open(settings->state_folder, settings->tree),
+        .unfinished = tb_unfinished_open(settings->state_folder, settings->tree, &removed),
+    };
+    tb_stats_init(&settings->result->stats, settings->memory_kib);
+    for (size_t i = 0; i < removed.count; i++)
+        tb_tell(context, TB_EVENT_NOTABLE, "removed %s: an interrupted build left it half written", removed.items[i]);
+}
+
+void tb_jobs_begin_attempt(struct tb_jobs *jobs, struct tb_scanner *scanner, bool has_gate)
+{
+    jobs->scanner = scanner;
+    jobs->tree = tb_scanner_tree(scanner);
+    jobs->has_gate = has_gate;
+    jobs->sample_due_ms = 0;
+}
+
+static const char *name_in_tree(const char *tree, const char *file)
+{
+    const char *rest = tb_after(file, tree);
+
+    return rest && *rest == '/' ? rest + 1 : file;
+}
+
+static void on_request(struct tb_jobs *jobs, struct tb_client *wrapper, const struct tb_gate_message *request)
+{
+    const struct tb_job_size *size = tb_job_history_find(jobs->history, request->key);
+    struct job *seen_ungated = tb_job_find(jobs, wrapper->pid);
+    struct job model = {
+        .governed.gated = request->abilities & TB_CAN_WAIT,
+        .governed.restartable = request->abilities & TB_CAN_RESTART,
+        .governed.known = true,
+        .governed.remembered_kib = size ? size->peak_kib : 0,
+        .governed.remembered_ms = size ? TB_MAX(size->duration_ms, 1) : 0,
+        .process.pid = wrapper->pid,
+        .wrapper = wrapper,
+        .file = tb_strdup(name_in_tree(jobs->context->settings.tree, request->file)),
+        .output = tb_strdup(wrapper->is_own_user ? request->output : ""),
+        .key = request->key,
+    };
+
+    if (seen_ungated && !seen_ungated->wrapper)
+        tb_job_remove(jobs, seen_ungated, 0);
+    jobs->requested_ms = tb_now(jobs->context);
+    wrapper->data = tb_job_add(jobs, model);
+    if (!model.governed.gated)
+        tb_jobs_obey(jobs, wrapper->data, TB_ORDER_ADMIT);
+}
+
+/* To a job that is being evicted, the order to leave is the answer. */
+static void on_commit(struct job *job)
+{
+    if (job->governed.state == TB_JOB_LEAVING)
+        return;
+    job->governed.restartable = false;
+    tb_gate_say(job->wrapper->fd, TB_GATE_COMMITTED);
+}
+
+static void on_killed(struct tb_jobs *jobs, struct job *job)
+{
+    tb_job_clear(jobs, job);
+    if (tb_governor_killed(jobs->governor, &job->governed, tb_now(jobs->context)))
+        tb_tell(jobs->context, TB_EVENT_NOTABLE, "%s was killed, probably for memory; it will run again, alone",
+                job->file);
+    else
+        tb_gate_say(job->wrapper->fd, TB_GATE_CARRY_ON);
+}
+
+void tb_jobs_on_message(struct tb_jobs *jobs, struct tb_client *client, const struct tb_gate_message *message)
+{
+    struct job *job = client->data;
+
+    if (!job) {
+        if (message && message->word == TB_GATE_REQUEST)
+            on_request(jobs, client, message);
+    } else if (message && message->word == TB_GATE_COMMIT) {
+        on_commit(job);
+    } else if (message && message->word == TB_GATE_CLEARED) {
+        tb_job_clear(jobs, job);
+        tb_governor_cleared(jobs->governor, &job->governed, tb_now(jobs->context));
+    } else if (message && message->word == TB_GATE_KILLED) {
+        on_killed(jobs, job);
+    } else {
+        tb_job_remove(jobs, job, message && message->succeeded ? TB_MAX(message->peak_kib, 1) : 0);
+    }
+}
+
+static void update_stats(const struct tb_jobs *jobs)
+{
+    struct tb_governor_state state = tb_governor_state(jobs->governor);
+
+    tb_stats_add_sample(&jobs->context->settings.result->stats, tb_now(jobs->context), jobs->build_kib, &state);
+}
+
+struct tb_end tb_jobs_step(struct tb_jobs *jobs)
+{
+    bool sampling = tb_now(jobs->context) >= jobs->sample_due_ms;
+
+    if (sampling)
+        tb_jobs_sample(jobs);
+    uint64_t now_ms = tb_now(jobs->context), interval_ms = tb_governor_decide(jobs->governor, now_ms);
+    jobs->sample_due_ms =
+        TB_MIN(jobs->sample_due_ms, now_ms + TB_MAX(interval_ms, jobs->tree->count / PROCESSES_PER_MS));
+    tb_wake_at(jobs->context, jobs->sample_due_ms);
+    if (sampling)
+        tb_ungoverned_check(jobs);
+    update_stats(jobs);
+    for (struct job *job = jobs->list; job; job = job->next) {
+        if (job->governed.state == TB_JOB_LEAVING) {
+            tb_kill_tree_advance(&job->eviction, jobs->scanner, tb_now(jobs->context));
+            tb_wake_in(jobs->context, TB_KILL_STEP_MS);
+        }
+    }
+    struct tb_end end = jobs->end;
+    jobs->end = (struct tb_end){0};
+    return end;
+}
+
+/* What is left belongs to a daemon of a successful build, and goes on ungoverned. */
+void tb_jobs_end_attempt(struct tb_jobs *jobs)
+{
+    while (jobs->list) {
+        if (jobs->list->wrapper)
+            tb_gate_say(jobs->list->wrapper->fd, TB_GATE_CARRY_ON);
+        tb_job_remove(jobs, jobs->list, 0);
+    }
+    update_stats(jobs);
+}
+
+void tb_jobs_done(struct tb_jobs *jobs)
+{
+    tb_unfinished_free(jobs->unfinished);
+    tb_job_history_free(jobs->history);
+    tb_governor_free(jobs->governor);
+    tb_memory_reader_free(jobs->memory);
+}

@@ -1,0 +1,145 @@
+#include "gate_server.h"
+#include "tbuild/sys.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { SPARE_DESCRIPTORS = 64, BACKLOG = 4096, MOST_CLIENTS = 65536 };
+
+static void on_connection(uv_poll_t *poll, int status, int events);
+
+static void set_listening(struct tb_gate_server *server, bool listening)
+{
+    for (struct tb_listener *listener = server->listeners; listener < server->listeners + TB_GATE_ROUTES; listener++)
+        if (listener->fd >= 0 && !uv_is_closing((uv_handle_t *)&listener->poll))
+            uv_poll_start(&listener->poll, listening ? UV_READABLE : 0, on_connection);
+}
+
+static void free_client(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+static void hang_up(struct tb_client *client)
+{
+    struct tb_gate_server *server = client->server;
+
+    server->on_call(server->data, client, NULL);
+    uv_close((uv_handle_t *)&client->poll, free_client);
+    close(client->fd);
+    if (server->clients-- == server->most_clients)
+        set_listening(server, true);
+}
+
+static void on_message(uv_poll_t *poll, int status, int events)
+{
+    struct tb_client *client = poll->data;
+    struct tb_gate_message message;
+    int received;
+
+    (void)events;
+    while ((received = tb_gate_receive(client->fd, &message)) == 0)
+        client->server->on_call(client->server->data, client, &message);
+    if (received != -EAGAIN || status < 0)
+        hang_up(client);
+}
+
+/* Only root could signal another user's job. */
+static bool is_part_of_build(const struct tb_gate_server *server, pid_t pid)
+{
+    struct tb_process process = {.parent = pid};
+
+    while (process.parent > 0 && process.parent != server->root && tb_process_read(process.parent, &process) == 0)
+        continue;
+    return tb_gate_own_user() == 0 && process.parent > 0 && process.parent == server->root;
+}
+
+/* Under a bare `make -j` there can be more jobs than descriptors. The rest wait to be accepted. */
+static void on_connection(uv_poll_t *poll, int status, int events)
+{
+    struct tb_listener *listener = poll->data;
+    struct tb_gate_server *server = listener->server;
+    int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    struct ucred peer = {.uid = -1};
+
+    (void)status, (void)events;
+    if (fd < 0)
+        return;
+    tb_gate_peer(fd, &peer);
+    struct tb_client *client = tb_alloc(sizeof *client);
+    *client =
+        (struct tb_client){.pid = peer.pid, .is_own_user = peer.uid == tb_gate_own_user(), .fd = fd, .server = server};
+    if ((!client->is_own_user && !is_part_of_build(server, peer.pid)) ||
+        uv_poll_init(poll->loop, &client->poll, fd) < 0) {
+        close(fd);
+        free(client);
+        return;
+    }
+    client->poll.data = client;
+    uv_poll_start(&client->poll, UV_READABLE, on_message);
+    if (++server->clients == server->most_clients)
+        set_listening(server, false);
+    on_message(&client->poll, 0, UV_READABLE);
+}
+
+static int open_listener(struct tb_gate_server *server, uv_loop_t *loop, enum tb_gate_route route)
+{
+    struct tb_listener *listener = &server->listeners[route];
+    struct sockaddr_un address;
+    socklen_t length = tb_gate_address(server->name, route, &address);
+    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+    mode_t mask = umask(0); /* it is the client that is checked */
+    bool listening = fd >= 0 && bind(fd, (struct sockaddr *)&address, length) == 0 && listen(fd, BACKLOG) == 0;
+    int status = listening ? uv_poll_init(loop, &listener->poll, fd) : -errno;
+    umask(mask);
+
+    if (status < 0 && fd >= 0)
+        close(fd);
+    listener->fd = status < 0 ? -1 : fd;
+    listener->server = server;
+    listener->poll.data = listener;
+    return status;
+}
+
+int tb_gate_server_open(struct tb_gate_server *server, uv_loop_t *loop, tb_on_call *on_call, void *data)
+{
+    struct rlimit descriptors;
+
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    *server = (struct tb_gate_server){.on_call = on_call, .data = data};
+    server->most_clients = TB_CLAMP(tb_less(descriptors.rlim_cur, SPARE_DESCRIPTORS), 8, MOST_CLIENTS);
+    snprintf(server->name, sizeof server->name, "tbuild-%d-%" PRIx64, (int)getpid(), uv_hrtime());
+
+    int status = open_listener(server, loop, TB_GATE_ABSTRACT);
+    if (status < 0)
+        return status;
+    open_listener(server, loop, TB_GATE_IN_TMP); /* only sandboxes need it */
+    tb_gate_address(server->name, TB_GATE_IN_TMP, &server->file);
+    set_listening(server, true);
+    return 0;
+}
+
+static void hang_up_if_client(uv_handle_t *handle, void *data)
+{
+    (void)data;
+    if (handle->type == UV_POLL && ((uv_poll_t *)handle)->poll_cb == on_message && !uv_is_closing(handle))
+        hang_up(handle->data);
+}
+
+void tb_gate_server_close(struct tb_gate_server *server)
+{
+    uv_walk(server->listeners[TB_GATE_ABSTRACT].poll.loop, hang_up_if_client, NULL);
+    unlink(server->file.sun_path);
+    for (struct tb_listener *listener = server->listeners; listener < server->listeners + TB_GATE_ROUTES; listener++) {
+        if (listener->fd >= 0) {
+            uv_close((uv_handle_t *)&listener->poll, NULL);
+            close(listener->fd);
+        }
+    }
+}

@@ -1,0 +1,393 @@
+/* A write to a frozen terminal or a full pipe blocks, and standard output cannot be made non-blocking without doing
+ * that to everyone who shares it. So a thread does the writing. It takes recent output from a ring, and what it has
+ * fallen behind on from the log, so a slow reader loses nothing and costs no memory. The disk's thread
+ * writes the log from the same ring. */
+#include "tbuild/sys.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    RING_SIZE = 256 << 10,
+    PIECE_SIZE = 4096, /* small enough that even a serial console shows progress */
+    MOST_MESSAGES = 256,
+    PATIENCE_MS = 3000,
+    UNPIN_PATIENCE_MS = 100,
+};
+
+struct message {
+    uint64_t after; /* so many bytes of output */
+    char *text;
+};
+
+struct tb_console {
+    int log_fd;
+    bool echo, shared; /* whether standard output and error are one file */
+    pthread_t writer;
+
+    pthread_mutex_t lock; /* guards what follows, up to the writer's own */
+    pthread_cond_t changed;
+    uint64_t received, logged, shown, steps;
+    struct message messages[MOST_MESSAGES];
+    size_t first_message, message_count;
+    char *pinned;
+    int log_error;
+    void (*on_room)(void *);
+    void *on_room_data;
+    bool logging, pin_changed, closing, finished;
+    int awaited_fd; /* while the writer waits for its reader, with nothing half written; or 0 */
+    char ring[RING_SIZE];
+
+    bool mid_line, pin_drawn; /* the writer's own */
+};
+
+/* A reader that has gone is no error: the log has it all. */
+static void put(int fd, const char *bytes, size_t length)
+{
+    while (length > 0) {
+        ssize_t wrote = write(fd, bytes, length);
+
+        if (wrote < 0 && errno == EAGAIN)
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        else if (wrote < 0 && errno != EINTR)
+            return;
+        bytes += TB_MAX(wrote, 0);
+        length -= TB_MAX(wrote, 0);
+    }
+}
+
+static void put_text(const char *text)
+{
+    put(STDERR_FILENO, text, strlen(text));
+}
+
+/* The cursor rests at the start of the pinned line. If the build has since prompted there, the prompt stays. */
+static void erase_pin(struct tb_console *console)
+{
+    if (console->pin_drawn)
+        put_text("\033[J");
+    console->pin_drawn = false;
+}
+
+static size_t copy_output(struct tb_console *console, char piece[PIECE_SIZE], uint64_t end)
+{
+    uint64_t oldest = tb_less(console->received, RING_SIZE), at = console->shown;
+
+    if (at >= oldest) {
+        size_t length = TB_MIN(TB_MIN(end - at, PIECE_SIZE), RING_SIZE - at % RING_SIZE);
+
+        memcpy(piece, console->ring + at % RING_SIZE, length);
+        return length;
+    }
+    size_t wanted = TB_MIN(tb_less(TB_MIN(end, console->logged), at), PIECE_SIZE);
+    pthread_mutex_unlock(&console->lock);
+    ssize_t length = pread(console->log_fd, piece, wanted, at);
+    pthread_mutex_lock(&console->lock);
+    if (length <= 0)
+        console->shown = oldest; /* the disk is full and the reader stalled: that part is lost */
+    return TB_MAX(length, 0);
+}
+
+/* Each show_ function is called with the lock, and lets go of it to write. */
+
+static void show_output(struct tb_console *console, uint64_t end)
+{
+    char piece[PIECE_SIZE];
+    size_t length = copy_output(console, piece, end);
+
+    console->shown += length;
+    pthread_mutex_unlock(&console->lock);
+    if (console->shared && length > 0) {
+        erase_pin(console);
+        console->mid_line = piece[length - 1] != '\n';
+    }
+    put(STDOUT_FILENO, piece, length);
+    pthread_mutex_lock(&console->lock);
+    console->pin_changed |= console->pinned && !console->pin_drawn;
+}
+
+static char *take_message(struct tb_console *console)
+{
+    char *text = console->messages[console->first_message].text;
+
+    console->first_message = (console->first_message + 1) % MOST_MESSAGES;
+    console->message_count--;
+    return text;
+}
+
+static void show_message(struct tb_console *console)
+{
+    char *text = take_message(console);
+
+    pthread_mutex_unlock(&console->lock);
+    erase_pin(console);
+    if (console->mid_line)
+        put_text("\n");
+    console->mid_line = false;
+    put_text(text);
+    free(text);
+    pthread_mutex_lock(&console->lock);
+    console->pin_changed |= console->pinned != NULL;
+}
+
+/* Wrapping is off while it is drawn, so that a window that has just shrunk cannot make two lines of it. */
+static void show_pin(struct tb_console *console)
+{
+    char *line =
+        console->pinned && !console->mid_line ? tb_format("\033[?7l%s\033[J\033[?7h\r", console->pinned) : NULL;
+
+    console->pin_changed = false;
+    pthread_mutex_unlock(&console->lock);
+    if (line)
+        put_text(line);
+    else
+        erase_pin(console);
+    console->pin_drawn = line != NULL;
+    free(line);
+    pthread_mutex_lock(&console->lock);
+}
+
+/* Returns true if a write would not block. Otherwise it waits for that, and things may have changed. */
+static bool is_ready(struct tb_console *console, int fd)
+{
+    struct pollfd writable = {.fd = fd, .events = POLLOUT};
+
+    if (poll(&writable, 1, 0) != 0)
+        return true;
+    console->awaited_fd = fd;
+    pthread_mutex_unlock(&console->lock);
+    poll(&writable, 1, -1);
+    pthread_mutex_lock(&console->lock);
+    console->awaited_fd = 0;
+    return false;
+}
+
+static void *write_everything(void *data)
+{
+    struct tb_console *console = data;
+
+    pthread_mutex_lock(&console->lock);
+    while (!console->finished) {
+        uint64_t end = console->message_count > 0 ? console->messages[console->first_message].after : console->received;
+
+        if (console->echo && console->shown < end) {
+            if (is_ready(console, STDOUT_FILENO))
+                show_output(console, end);
+        } else if (console->message_count > 0) {
+            if (is_ready(console, STDERR_FILENO))
+                show_message(console);
+        } else if (console->pin_changed) {
+            show_pin(console);
+        } else if (console->closing) {
+            console->finished = true;
+        } else {
+            pthread_cond_wait(&console->changed, &console->lock);
+            continue;
+        }
+        console->steps++;
+        pthread_cond_broadcast(&console->changed);
+    }
+    pthread_mutex_unlock(&console->lock);
+    return NULL;
+}
+
+static bool are_one_file(int a, int b)
+{
+    struct stat first, second;
+
+    return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+struct tb_console *tb_console_open(int log_fd, bool echo)
+{
+    struct tb_console *console = tb_alloc(sizeof *console);
+    pthread_condattr_t monotonic;
+
+    console->log_fd = log_fd;
+    console->echo = echo;
+    console->shared = are_one_file(STDOUT_FILENO, STDERR_FILENO);
+    pthread_mutex_init(&console->lock, NULL);
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&console->changed, &monotonic);
+    if (tb_thread_start(write_everything, console, &console->writer) == 0)
+        return console;
+    free(console);
+    return NULL;
+}
+
+/* After one failure nothing more is logged: a log with a hole in it would have wrong line numbers. */
+static size_t unlogged(const struct tb_console *console)
+{
+    return console->log_fd >= 0 && console->log_error == 0 ? console->received - console->logged : 0;
+}
+
+/* Runs on the disk's thread. It takes one stretch of the ring at a time, so that other work has its turn. */
+static void write_log(void *data)
+{
+    struct tb_console *console = data;
+
+    pthread_mutex_lock(&console->lock);
+    size_t at = console->logged % RING_SIZE, length = TB_MIN(unlogged(console), RING_SIZE - at);
+    pthread_mutex_unlock(&console->lock);
+    int status = tb_write_all(console->log_fd, console->ring + at, length);
+
+    pthread_mutex_lock(&console->lock);
+    console->log_error = status;
+    console->logged += status == 0 ? length : 0;
+    if (console->on_room)
+        console->on_room(console->on_room_data);
+    console->on_room = NULL;
+    bool has_more = console->logging = unlogged(console) > 0;
+    pthread_mutex_unlock(&console->lock);
+    if (has_more)
+        tb_disk_post(write_log, console);
+}
+
+size_t tb_console_room(struct tb_console *console, void (*on_room)(void *), void *data)
+{
+    pthread_mutex_lock(&console->lock);
+    size_t room = RING_SIZE - unlogged(console);
+    console->on_room = room == 0 ? on_room : NULL;
+    console->on_room_data = data;
+    pthread_mutex_unlock(&console->lock);
+    return room;
+}
+
+void tb_console_output(struct tb_console *console, const char *bytes, size_t length)
+{
+    pthread_mutex_lock(&console->lock);
+    while (length > 0) {
+        size_t at = console->received % RING_SIZE, part = TB_MIN(length, RING_SIZE - at);
+
+        memcpy(console->ring + at, bytes, part);
+        console->received += part;
+        bytes += part;
+        length -= part;
+    }
+    bool starts_logging = !console->logging && unlogged(console) > 0;
+    console->logging |= starts_logging;
+    if (console->echo)
+        pthread_cond_broadcast(&console->changed);
+    pthread_mutex_unlock(&console->lock);
+    if (starts_logging)
+        tb_disk_post(write_log, console);
+}
+
+/* The oldest gives way, since the last is the verdict. */
+void tb_console_say(struct tb_console *console, const char *lines)
+{
+    pthread_mutex_lock(&console->lock);
+    if (console->message_count == MOST_MESSAGES)
+        free(take_message(console));
+    console->messages[(console->first_message + console->message_count++) % MOST_MESSAGES] =
+        (struct message){console->received, tb_strdup(lines)};
+    pthread_cond_broadcast(&console->changed);
+    pthread_mutex_unlock(&console->lock);
+}
+
+/* Returns whether the writer took a step in that time. */
+static bool await_step(struct tb_console *console, unsigned patience_ms)
+{
+    uint64_t before = console->steps;
+    struct timespec deadline;
+
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    uint64_t nanoseconds = deadline.tv_nsec + patience_ms * 1000000ULL;
+    deadline.tv_sec += nanoseconds / 1000000000;
+    deadline.tv_nsec = nanoseconds % 1000000000;
+    pthread_cond_broadcast(&console->changed);
+    while (console->steps == before && pthread_cond_timedwait(&console->changed, &console->lock, &deadline) == 0)
+        continue;
+    return console->steps != before;
+}
+
+void tb_console_pin(struct tb_console *console, const char *line)
+{
+    pthread_mutex_lock(&console->lock);
+    if (!tb_equal(line, console->pinned)) {
+        free(console->pinned);
+        console->pinned = line ? tb_strdup(line) : NULL;
+        console->pin_changed = true;
+        await_step(console, line ? 0 : UNPIN_PATIENCE_MS);
+    }
+    pthread_mutex_unlock(&console->lock);
+}
+
+int tb_console_log_fd(const struct tb_console *console)
+{
+    return console->log_fd;
+}
+
+int tb_console_log_error(struct tb_console *console)
+{
+    pthread_mutex_lock(&console->lock);
+    int error = console->log_error;
+    pthread_mutex_unlock(&console->lock);
+    return error;
+}
+
+static void put_text_if_ready(const char *text)
+{
+    if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) > 0)
+        put(STDERR_FILENO, text, TB_MIN(strlen(text), PIPE_BUF)); /* so much cannot block a pipe that is ready */
+}
+
+/* The writer is stuck on standard output, but standard error may have a reader of its own. */
+static void rescue_messages(struct tb_console *console)
+{
+    put_text_if_ready("tbuild: standard output is not being read, so the rest of it comes later; the log has it all\n");
+    while (console->message_count > 0) {
+        char *text = take_message(console);
+
+        put_text_if_ready(text);
+        free(text);
+    }
+}
+
+/* A process of its own takes over from the writer, and lives until the reader has taken the rest or has gone. */
+static void leave_a_writer(struct tb_console *console, bool needs_stderr)
+{
+    if (fork() != 0)
+        return;
+    tb_close_all_but((int[]){STDOUT_FILENO, needs_stderr ? STDERR_FILENO : -1, console->log_fd}, 3);
+    pthread_cond_init(&console->changed, NULL);
+    pthread_mutex_unlock(&console->lock);
+    write_everything(console);
+    _exit(0);
+}
+
+void tb_console_close(struct tb_console *console)
+{
+    if (!console)
+        return;
+    tb_disk_await();
+    tb_console_pin(console, NULL);
+    pthread_mutex_lock(&console->lock);
+    console->closing = true;
+    while (!console->finished && await_step(console, PATIENCE_MS))
+        continue;
+    bool stuck = !console->finished;
+    bool rescuing = stuck && console->echo && !console->shared && console->awaited_fd != STDERR_FILENO;
+    if (rescuing)
+        rescue_messages(console);
+    if (stuck && console->awaited_fd != 0)
+        leave_a_writer(console, !rescuing);
+    console->finished = true;
+    pthread_mutex_unlock(&console->lock);
+
+    if (stuck) { /* it keeps the console, and ends with the process */
+        pthread_detach(console->writer);
+        return;
+    }
+    pthread_join(console->writer, NULL);
+    free(console);
+}

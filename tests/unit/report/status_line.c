@@ -1,0 +1,38 @@
+#include "suite.h"
+#include "tbuild/report.h"
+
+#include <stdlib.h>
+
+static const struct tb_status busy = {
+    .progress = {412, 1113, 37},
+    .jobs = {.budget_kib = 3 << 20, .running = 3, .held = 1},
+    .memory_kib = 2 << 20,
+    .left_ms = 740000,
+};
+static const struct tb_status configuring = {
+    .progress.percent = -1, .jobs.budget_kib = 1 << 20, .elapsed_ms = 12000, .left_ms = -1};
+
+static const struct {
+    const struct tb_status *status;
+    size_t columns;
+    const char *line;
+} rows[] = {
+    {&busy, 79, "37% 412/1113 | 12m left | 3 running, 1 held | 2.0 GiB of 3.0 GiB"},
+    {&busy, 39, "37% | 12m left | 3+1 jobs | 2.0 GiB"},
+    {&busy, 15, "37% | 12m left"},
+    {&configuring, 79, "12s | 0 KiB of 1.0 GiB"},
+};
+
+START_TEST(fits)
+{
+    char *line = tb_status_line(rows[_i].status, rows[_i].columns);
+
+    ck_assert_str_eq(line, rows[_i].line);
+    free(line);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    ADD_ROWS(tests, fits, rows);
+}
