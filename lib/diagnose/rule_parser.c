@@ -145,10 +145,9 @@ static bool read_field(struct parser *parser, char *entry)
     if (!parser->rule)
         return reject(parser, "expected '[kind]' before the first key");
     *value++ = '\0';
-    if (tb_equal(entry, "example")) {
-        tb_buf_printf(&parser->rule->example, "%s\n", value + (*value == ' '));
-        return true;
-    }
+    if (tb_is_one_of(entry, "example then expect"))
+        return true; /* only tests read these */
+
     char *guard = strstr(entry, " if ");
     if (guard) {
         *guard = '\0';

@@ -121,7 +121,6 @@ static void rule_done(struct rule *rule)
     free(rule->kind);
     free(rule->why);
     free(rule->guard);
-    tb_buf_done(&rule->example);
 }
 
 void tb_rules_free(struct tb_rules *rules)

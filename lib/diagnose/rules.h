@@ -51,7 +51,6 @@ struct rule {
     struct patterns match, near, seen, unless;
     struct step *steps;
     size_t step_count;
-    struct tb_buf example;
 };
 
 struct tb_rules {

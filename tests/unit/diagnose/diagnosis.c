@@ -9,6 +9,17 @@ const struct tb_rules *builtin_rules(void)
     return rules ? rules : (rules = tb_rules_new());
 }
 
+struct tb_diagnosis diagnosis_of(const char *log, enum tb_build_result result)
+{
+    struct tb_diagnoser *diagnoser = tb_diagnoser_new(builtin_rules(), NULL, NULL);
+    struct tb_diagnosis diagnosis;
+
+    tb_diagnoser_feed(diagnoser, log, strlen(log));
+    tb_diagnoser_finish(diagnoser, &(struct tb_diagnose_context){result}, &diagnosis);
+    tb_diagnoser_free(diagnoser);
+    return diagnosis;
+}
+
 json_t *finish(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context)
 {
     TB_CLEANUP(tb_diagnosis_done) struct tb_diagnosis diagnosis = {0};

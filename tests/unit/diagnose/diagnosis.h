@@ -6,6 +6,7 @@
 #include "tbuild/report.h"
 
 const struct tb_rules *builtin_rules(void);
+struct tb_diagnosis diagnosis_of(const char *log, enum tb_build_result result);
 /* The context may be NULL. */
 json_t *diagnose(const char *log, const struct tb_diagnose_context *context);
 json_t *diagnose_with(const struct tb_rules *rules, const char *log, size_t length,

@@ -1,5 +1,4 @@
 #include "rules.h"
-#include "advice.h"
 #include "diagnosis.h"
 
 #include <errno.h>
@@ -16,44 +15,6 @@ START_TEST(builtin_files_are_sound)
         ck_assert_msg(status == 0 && rules->count > 0, "%s", tb_buf_text(&problem));
         tb_rules_free(rules);
     }
-}
-END_TEST
-
-/* Whether the report is what the rule's role promises. For success and noise, the example follows an error. */
-static bool keeps_its_promise(const struct rule *rule)
-{
-    char *log = tb_format("%s%s", rule->role == ROLE_SUCCESS ? "make: *** [a] Error 1\n" : "", rule->example.data);
-    bool live = rule->role == ROLE_NOISE || (rule->role <= ROLE_HINT && !rule_learns(rule));
-    json_t *report = diagnose(log, &(struct tb_diagnose_context){.result = live ? TB_BUILD_FAILED : TB_BUILD_UNKNOWN});
-    const json_t *learned = json_object_get(report, "learned");
-    bool failed = tb_equal(tb_json_get_text(report, "outcome"), "failed"), kept;
-
-    if (rule_learns(rule))
-        kept = json_object_size(json_object_get(learned, "facts")) +
-                   json_object_size(json_object_get(learned, "variables")) >
-               0;
-    else if (rule->role == ROLE_SUCCESS)
-        kept = !failed;
-    else if (rule->role != ROLE_NONE && role_rank(rule->role) == ROLE_NONE)
-        kept = failed && cause_line(report) == 0;
-    else /* Rules share kinds, so the start of `why` tells which one answered. */
-        kept = tb_equal(cause_field(report, "kind"), rule->kind) &&
-               (!rule->why || (cause_field(report, "why") && json_array_size(json_object_get(report, "advice")) > 0 &&
-                               strncmp(cause_field(report, "why"), rule->why, strcspn(rule->why, "{")) == 0));
-    json_decref(report);
-    free(log);
-    return kept;
-}
-
-START_TEST(every_example_finds_its_rule)
-{
-    const struct tb_rules *rules = builtin_rules();
-    struct tb_buf broken = {0};
-
-    for (const struct rule *rule = rules->items; rule < rules->items + rules->count; rule++)
-        if (rule->example.length == 0 || !keeps_its_promise(rule))
-            tb_buf_printf(&broken, "[%s] %.60s\n", rule->kind, tb_buf_text(&rule->example));
-    ck_assert_msg(broken.length == 0, "%.3000s", tb_buf_text(&broken));
 }
 END_TEST
 
@@ -162,7 +123,6 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, builtin_files_are_sound);
-    tcase_add_test(tests, every_example_finds_its_rule);
     ADD_ROWS(tests, a_mistake_names_its_file_and_line, mistakes);
     tcase_add_test(tests, a_site_comes_first_and_captures_stay_text);
     ADD_ROWS(tests, advice_fits_the_situation, situations);
