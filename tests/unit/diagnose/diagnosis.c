@@ -1,5 +1,6 @@
 #include "diagnosis.h"
 
+#include <regex.h>
 #include <string.h>
 
 const struct tb_rules *builtin_rules(void)
@@ -42,6 +43,18 @@ json_t *diagnose_with(const struct tb_rules *rules, const char *log, size_t leng
 json_t *diagnose(const char *log, const struct tb_diagnose_context *context)
 {
     return diagnose_with(builtin_rules(), log, strlen(log), context);
+}
+
+bool any_matches(char *const *texts, const char *regex)
+{
+    regex_t compiled;
+    bool found = false;
+
+    ck_assert_int_eq(regcomp(&compiled, regex, REG_EXTENDED | REG_NOSUB), 0);
+    for (; texts && *texts; texts++)
+        found |= regexec(&compiled, *texts, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return found;
 }
 
 int cause_line(const json_t *report)

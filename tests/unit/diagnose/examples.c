@@ -114,18 +114,6 @@ START_TEST(every_pattern_is_met_by_an_example)
 }
 END_TEST
 
-static bool any_matches(const struct tb_strv *texts, const char *source)
-{
-    regex_t regex;
-    bool found = false;
-
-    ck_assert_int_eq(regcomp(&regex, source, REG_EXTENDED | REG_NOSUB), 0);
-    for (size_t i = 0; i < texts->count; i++)
-        found |= regexec(&regex, texts->items[i], 0, NULL, 0) == 0;
-    regfree(&regex);
-    return found;
-}
-
 /* Rules share kinds, so the start of `why` tells which one has answered. */
 static bool is_explained_by(const struct tb_error *cause, const struct rule *rule)
 {
@@ -145,7 +133,7 @@ static bool is_as_expected(const struct rule *rule, const char *example, const c
     if (fact)
         return tb_strv_has(&got.learned_facts, fact) || tb_strv_has(&got.learned_variables, fact);
     if (advice)
-        return is_explained_by(&got.cause, rule) && any_matches(&got.advice, advice);
+        return is_explained_by(&got.cause, rule) && any_matches(got.advice.items, advice);
     if (kind)
         return tb_equal(got.cause.kind, kind);
     return tb_is_one_of(expected, "failure success nothing") && got.failed != success && !got.cause.text;

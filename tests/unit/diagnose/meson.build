@@ -1,3 +1,3 @@
-foreach name : ['examples', 'rules', 'scenarios', 'signs']
+foreach name : ['corpus', 'examples', 'rules', 'scenarios', 'signs']
   suites += [[name, files(name + '.c', 'diagnosis.c')]]
 endforeach

@@ -1,13 +1,18 @@
-"""Faults to plant, and how to recognise the right answer. The patterns are model-labelled."""
+"""Small projects, broken or healthy, and the right answer for the log of each.
+
+The answers are model-labelled, from the fault that was planted and not from what tbuild says. `cause` is a pattern for
+the line of the cause, and `remedy` one for the advice; both must suit Python and POSIX alike.
+"""
+from pathlib import Path
 from typing import Dict, List, NamedTuple, Optional
 
 
 class Source(NamedTuple):
-    """A fault in one source file. It is built beside healthy, noisy files by each build system in turn."""
+    """One source file, which is built beside healthy, noisy ones. With no cause, it is healthy too."""
     name: str
     file: str
     text: str
-    cause: str
+    cause: Optional[str]
     remedy: Optional[str] = None
     flags: str = ""
     link: str = ""
@@ -42,6 +47,22 @@ SOURCES: List[Source] = [
     Source("assembler", "bad.c", '__asm__("frobnicate %eax");', r"no such instruction|invalid instruction"),
     Source("pic", "bad.c", "int v; int *f(void) { return &v; }", r"recompile with -fPI", r"fPIC", flags="-fno-pic",
            link="-pie"),
+    Source("ok-quiet", "good.c", "int x;", None),
+    Source("ok-unused", "good.c", "int f(void) { int error, failed; return 0; }", None, flags="-Wall"),
+    Source("ok-pragma", "good.c", '#pragma message "a.c:1:1: error: not really"\nint x;', None),
+    Source("ok-deprecated", "good.cpp", '[[deprecated("fatal error: use g")]] int f();\nint g() { return 1; }\n'
+           "int f() { return 0; }\nint h() { return f(); }", None),
+    Source("ok-snippet", "good.c", '#include <stdio.h>\nvoid f(void) { printf("make: *** [all] Error %d\\n"); }', None,
+           flags="-Wall"),
+    Source("ok-template", "good.cpp", "template<class T> int error(T t) { return t < 1u; }\nint f() { return error(3); }",
+           None, flags="-Wall"),
+    Source("ok-link-warning", "good.c", "#include <stdio.h>\nchar *f(void) { return tmpnam(0); }", None),
+    Source("ok-assembler", "good.c", '__asm__(".warning \\"cannot find a faster way\\"");', None),
+    Source("ok-no-error", "good.c", "int f(void) { int unused; return 0; }", None,
+           flags="-Werror=unused-variable -Wno-error=unused-variable"),
+    Source("ok-lld", "good.c", "int x;", None, link="-fuse-ld=lld -Wl,-z,nope"),
+    Source("ok-gold", "good.c", "#include <stdio.h>\nchar *f(void) { return tmpnam(0); }", None, link="-fuse-ld=gold"),
+    Source("ok-lto", "good.c", "extern char old; int f(void) { return old; }", None, flags="-flto", link="-flto"),
 ]
 
 PROBE = "int f(void) { return missing; }\n"
@@ -90,7 +111,7 @@ SCRIPTS: List[Script] = [
            r"row 7 is short"),
     Script("cmake-external", "cmake -GNinja -B b && ninja -C b", {"CMakeLists.txt": CMAKE + "include(ExternalProject)\n"
            "ExternalProject_Add(e SOURCE_DIR ${CMAKE_SOURCE_DIR}/e)\n", "e/CMakeLists.txt": CMAKE +
-           "enable_language(C)\nadd_library(l a.c)\n", "e/a.c": PROBE}, r"error: .missing"),
+           "enable_language(C)\nadd_library(l a.c)\n", "e/a.c": PROBE}, r"error: .+missing"),
     Script("cmake-install", "cmake -B b && make -C b install", {"CMakeLists.txt": CMAKE +
            "install(FILES gone.txt DESTINATION ${CMAKE_BINARY_DIR}/i)\n"}, r"CMake Error|INSTALL cannot find"),
     Script("ctest", "cmake -B b && make -C b test", {"CMakeLists.txt": CMAKE +
@@ -102,7 +123,7 @@ SCRIPTS: List[Script] = [
            "AC_CHECK_HEADER([nope.h], [], [AC_MSG_ERROR([nope.h is required])])\n"}, r"configure: error", r"-dev"),
     Script("autoconf-macro", "autoconf", {"configure.ac": AUTOCONF + "AM_NOPE\n"}, r"undefined macro"),
     Script("pip-compile", PIP, {"setup.py": SETUP + "setup(name='p', ext_modules=[Extension('m', ['m.c'])])\n", "m.c": PROBE},
-           r"error: .missing"),
+           r"error: .+missing"),
     Script("pip-verbose", PIP + " -v", {"setup.py": SETUP + "setup(name='p', ext_modules=[Extension('m', ['m.c'])])\n",
            "m.c": "#include <nope.h>\n"}, r"nope\.h: No such"),
     Script("pip-import", PIP, {"setup.py": "import cffi_nope\n"}, r"No module named", r"pip install"),
@@ -112,7 +133,7 @@ SCRIPTS: List[Script] = [
            "try:\n    {}['k']\nexcept KeyError:\n    int('x')\n"}, r"^ValueError"),
     Script("python-syntax", "make", {"Makefile": "out:\n\tpython3 g.py\n", "g.py": "def f(:\n"}, r"^SyntaxError"),
     Script("python-wrapper", "python3 b.py", {"a.c": PROBE, "b.py":
-           "import os\nif os.system('make a.o'):\n    raise RuntimeError('the native part did not build')\n"}, r"error: .missing"),
+           "import os\nif os.system('make a.o'):\n    raise RuntimeError('the native part did not build')\n"}, r"error: .+missing"),
     Script("tool-missing", "make", {"Makefile": "out:\n\tbisonx g.y\n"}, r"bisonx: No such", r"[Ii]nstall"),
     Script("tool-missing-sh", "ninja", {"build.ninja": NINJA + "build o: run\n  c = flexx l.l\n"}, r"flexx: not found", r"[Ii]nstall"),
     Script("not-executable", "make", {"Makefile": "out:\n\t./g.txt\n", "g.txt": ""}, r"Permission denied", r"chmod"),
@@ -128,7 +149,7 @@ SCRIPTS: List[Script] = [
            "p.diff": "--- a.c\n+++ a.c\n@@ -1 +1 @@\n-old\n+new\n"}, r"FAILED"),
     Script("tar", "make", {"Makefile": "out:\n\ttar xzf a.tgz\n", "a.tgz": "<html>\n"}, r"not in gzip format"),
     Script("german", "LC_ALL=C.UTF-8 LANGUAGE=de make -j2", {"Makefile": "all: a.o s\ns:\n\tsleep 0.3\n", "a.c": PROBE},
-           r"(error|Fehler): .missing"),
+           r"(error|Fehler): .+missing"),
     Script("keep-going", "make -k", {"Makefile": "all: a.o b.o\n", "a.c": PROBE, "b.c": "int g(\n"}, r"a\.c.*error"),
     Script("after-ignored", "make", {"Makefile": "all:\n\t-cc -c p.c\n\tcc -c b.c\n", "p.c": PROBE, "b.c": "int g(;\n"}, r"b\.c.*error"),
     Script("after-or-true", "make", {"Makefile": "all:\n\t@cc -c p.c || true\n\t@cc b.c -o app\n", "p.c": PROBE,
@@ -157,7 +178,7 @@ SCRIPTS: List[Script] = [
     Script("cmake-fetch", "cmake -B b", {"CMakeLists.txt": CMAKE + "include(FetchContent)\nFetchContent_Declare(d GIT_REPOSITORY ${CMAKE_SOURCE_DIR}/gone GIT_TAG main)\nFetchContent_MakeAvailable(d)\n"}, r"^fatal: repository|Failed to clone"),
     Script("cmake-pkg-config", "cmake -B b", {"CMakeLists.txt": CMAKE + "find_package(PkgConfig)\npkg_check_modules(N REQUIRED nope)\n"}, r"required package", r"development"),
     Script("cmake-no-project", "cmake -B b", {}, r"does not appear to contain"),
-    Script("meson-compile", "meson setup b && ninja -C b", {"meson.build": "project('p', 'c')\nlibrary('l', 'p.c')\n", "p.c": PROBE}, r"error: .missing"),
+    Script("meson-compile", "meson setup b && ninja -C b", {"meson.build": "project('p', 'c')\nlibrary('l', 'p.c')\n", "p.c": PROBE}, r"error: .+missing"),
     Script("meson-test", "meson setup b && meson test -C b", {"meson.build": "project('p')\ntest('t', find_program('false'))\n"}, r"t +FAIL"),
     Script("meson-program", "meson setup b", {"meson.build": "project('p')\nfind_program('nope')\n"}, r"ERROR: Program", r"Install"),
     Script("configure-compiler", "autoconf && CFLAGS=-mnope ./configure", {"configure.ac": AUTOCONF}, r"cannot create executables", r"config\.log"),
@@ -198,4 +219,80 @@ SCRIPTS: List[Script] = [
            "try_compile(R ${CMAKE_BINARY_DIR}/t ${CMAKE_SOURCE_DIR}/p.c OUTPUT_VARIABLE O)\nmessage(\"${O}\")\n"}, None),
     Script("ok-cargo", "cargo build --offline", {"Cargo.toml": CARGO, "src/main.rs": "fn main() { let error = 1; }\n"}, None),
     Script("ok-pip", PIP + " -v", {"setup.py": SETUP + "import os\nos.system('cc -c p.c')\nsetup(name='p')\n", "p.c": PROBE}, None),
+    Script("ok-nvcc", "make", {"Makefile": "k.o:\n\tnvcc -Xptxas -v -c k.cu\n", "k.cu": "__global__ void k() { int error; }\n"}, None),
+    Script("ok-nvcc-probe", "make", {"Makefile": "k.o:\n\tnvcc -arch=sm_20 -c k.cu || echo no Fermi\n\tnvcc -c k.cu\n", "k.cu": ""}, None),
+    Script("ok-nvlink", "make", {"Makefile": "d.o:\n\tnvcc -dc k.cu\n\tnvcc -dlink k.o -o d.o\n", "k.cu":
+           "__device__ int g(int n) { return n ? g(n - 1) * g(n - 2) : 1; } __global__ void k(int *o) { *o = g(*o); }\n"}, None),
+    Script("ok-fortran", "make", {"Makefile": "a.o:\n\tgfortran -Wall -c a.f90\n", "a.f90": "program a\ninteger error\nend\n"}, None),
+    Script("ok-javac", "make", {"Makefile": "A.class:\n\tjavac -Xlint A.java\n", "A.java": "class A { java.util.List error; }\n"}, None),
+    Script("ok-cargo-script", "cargo build --offline", {"Cargo.toml": CARGO, "src/main.rs": "fn main() {}\n", "build.rs":
+           'fn main() { println!("cargo:warning=error: protoc not found, using the bundled one"); }\n'}, None),
+    Script("ok-cargo-test", "cargo test --offline -- --nocapture", {"Cargo.toml": CARGO, "src/lib.rs":
+           "#[test]\n#[should_panic]\nfn t() { assert_eq!(1, 2); }\n"}, None),
+    Script("ok-go", "go build -v m.go", {"m.go": "package main\nfunc main() {}\n"}, None),
+    Script("ok-cmake-checks", "cmake -GNinja -B b && ninja -C b", {"m.c": MAIN, "CMakeLists.txt": CMAKE + "enable_language(C)\n"
+           "include(CheckCSourceCompiles)\ninclude(CheckIncludeFile)\ncheck_c_source_compiles(nope HAS_ERROR)\n"
+           "check_include_file(nope.h HAS_NOPE)\nadd_executable(m m.c)\n"}, None),
+    Script("ok-cmake-warning", "cmake -B b", {"CMakeLists.txt": CMAKE +
+           'message(WARNING "a.c:1:1: error: quoted\\nmake: *** [a.o] Error 1")\nmessage(DEPRECATION "cannot last")\n'}, None),
+    Script("ok-cmake-git", "cmake -B b", {"CMakeLists.txt": CMAKE + "execute_process(COMMAND git describe)\n"}, None),
+    Script("ok-cmake-install", "cmake -GNinja -B b && ninja -C b install", {"error.h": "", "CMakeLists.txt": CMAKE +
+           "install(FILES error.h DESTINATION ${CMAKE_BINARY_DIR}/i)\n"}, None),
+    Script("ok-cmake-external", "cmake -GNinja -B b && ninja -C b", {"CMakeLists.txt": CMAKE + "include(ExternalProject)\n"
+           'ExternalProject_Add(e SOURCE_DIR ${CMAKE_SOURCE_DIR}/e INSTALL_COMMAND "")\n', "e/CMakeLists.txt": CMAKE +
+           "enable_language(C)\nadd_library(l a.c)\n", "e/a.c": "#warning failed\n"}, None),
+    Script("ok-ctest", "cmake -B b && make -C b test", {"CMakeLists.txt": CMAKE + "enable_testing()\nadd_test(error false)\n"
+           "set_tests_properties(error PROPERTIES WILL_FAIL ON)\n"}, None),
+    Script("ok-meson-test", "meson setup b && meson test -C b", {"meson.build":
+           "project('p')\ntest('t', find_program('false'), should_fail: true)\n"}, None),
+    Script("ok-meson-checks", "meson setup b && ninja -C b", {"m.c": MAIN, "meson.build": "project('p', 'c')\n"
+           "meson.get_compiler('c').has_header('error/nope.h')\nfind_program('nope', required: false)\nexecutable('m', 'm.c')\n"}, None),
+    Script("ok-configure-warning", "autoconf && ./configure", {"configure.ac": AUTOCONF +
+           "AC_CHECK_HEADER([nope.h], [], [AC_MSG_WARN([cannot find nope.h])])\nAC_OUTPUT\n"}, None),
+    Script("ok-pip-optional", PIP + " -v", {"m.c": "#include <nope.h>\n", "setup.py": SETUP +
+           "setup(name='p', ext_modules=[Extension('m', ['m.c'], optional=True)])\n"}, None),
+    Script("ok-pip-extension", PIP + " -v", {"m.c": "static int error;\n", "setup.py": SETUP +
+           "setup(name='p', ext_modules=[Extension('m', ['m.c'])])\n"}, None),
+    Script("ok-pip-fallback", PIP + " ./gone || " + PIP, {"setup.py": SETUP + "setup(name='p')\n"}, None),
+    Script("ok-python-warning", "make", {"Makefile": "out:\n\tpython3 g.py\n", "g.py":
+           "import warnings\nwarnings.warn('Failed to load image extension: undefined symbol')\n"}, None),
+    Script("ok-retry", "make out || make out", {"Makefile": "out:\n\ttest -e seen || { touch seen; exit 1; }\n\tcc m.c\n",
+           "m.c": MAIN}, None),
+    Script("ok-ignore-all", "make -i", {"Makefile": "all: p.o m.o\n", "p.c": PROBE, "m.c": MAIN}, None),
+    Script("ok-dry-run", "make -n", {"Makefile": 'all:\n\tcc m.c || echo "error: cannot compile"\n'}, None),
+    Script("ok-shell-trace", "sh -x g.sh", {"g.sh": "message='error: No space left on device'\ncc m.c\n", "m.c": MAIN}, None),
+    Script("ok-patch", "make", {"Makefile": "out:\n\tpatch a.c p.diff || true\n\tcc a.c\n", "a.c": MAIN,
+           "p.diff": "--- a.c\n+++ a.c\n@@ -1 +1 @@\n-old\n+new\n"}, None),
 ]
+
+# Healthy logs that read as failed: each has a tolerated error near its end, and a saved log has no exit status.
+MISREAD = {"ok-clean", "ok-pip-fallback", "ok-traceback"}
+
+NEIGHBOURS = {
+    "main.c": MAIN,
+    "error.c": '#warning "error: this interface is old"\nint old;\n',
+    "failed.c": "int noisy(void) { int *p = 0; return p == (char *)1; }\n",
+    "shared.h": "#ifdef BROKEN\nunknown_type value;\n#endif\n",
+}
+BUILD_COMMANDS = [
+    "make -j3 CC='clang -fcolor-diagnostics' CXX=clang++",
+    "make -j3",
+    "cmake -B b && cmake --build b -j3",
+    "cmake -GNinja -B b && ninja -C b -j3",
+]
+
+
+def project_around(source: Source, command: str) -> Script:
+    sources = ["error.c", source.file, "failed.c", "main.c"]
+    objects = " ".join(str(Path(name).with_suffix(".o")) for name in sources)
+    files = {
+        **NEIGHBOURS,
+        source.file: source.text + "\n",
+        "Makefile": f"CFLAGS = {source.flags}\napp: {objects}\n\t$(CC) $^ -o $@ {source.link}\n",
+        "CMakeLists.txt": f"{CMAKE}enable_language(C CXX)\nadd_compile_options({source.flags})\n"
+                          f"add_executable(app {' '.join(sources)})\ntarget_link_libraries(app {source.link})\n",
+    }
+    return Script(source.name, command, files, source.cause, source.remedy)
+
+
+PROJECTS = [project_around(source, BUILD_COMMANDS[i % len(BUILD_COMMANDS)]) for i, source in enumerate(SOURCES)] + SCRIPTS
