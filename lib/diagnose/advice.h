@@ -2,7 +2,7 @@
 #ifndef TBUILD_DIAGNOSE_ADVICE_H
 #define TBUILD_DIAGNOSE_ADVICE_H
 
-#include "cascade.h"
+#include "propagate.h"
 
 /* The first rule that fits the failure, or NULL. Its captures are left in `known`. */
 const struct rule *advice_find_rule(const struct tb_rules *rules, const struct matcher *matcher,

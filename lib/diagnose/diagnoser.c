@@ -1,5 +1,5 @@
 /* Sends each line to whatever its shape or its role concerns. */
-#include "diagnoser.h"
+#include "state.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 rule_files = []
 foreach name : ['machine', 'pytorch', 'extensions', 'cuda', 'python', 'cmake', 'toolchain', 'general', 'wrappers',
                 'noise', 'facts']
-  rule_files += files(join_paths('rules', name + '.rules'))
+  rule_files += files(join_paths('data', name + '.rules'))
 endforeach
 
 lib_sources += custom_target('builtin_rules',
@@ -13,30 +13,30 @@ lib_sources += custom_target('builtin_rules',
 
 lib_sources += files(
   'advice.c',
-  'cascade.c',
-  'clean.c',
-  'clue.c',
-  'conclusion.c',
+  'propagate.c',
+  'strip_escapes.c',
+  'error.c',
+  'select.c',
   'decoder.c',
   'demangle.c',
   'diagnoser.c',
   'diagnosis.c',
   'known.c',
   'make_shapes.c',
-  'make_verdicts.c',
+  'follow_make.c',
   'matcher.c',
-  'messages.c',
-  'ninja_verdicts.c',
+  'follow_message.c',
+  'follow_ninja.c',
   'pattern.c',
-  'place.c',
+  'source_location.c',
   'prefilter.c',
-  'recent.c',
-  'relay.c',
-  'reporter.c',
+  'line_history.c',
+  'strip_prefix.c',
+  'tool_failures.c',
   'rule_parser.c',
   'rules.c',
   'saved_log.c',
-  'shape.c',
-  'suspects.c',
-  'verdicts.c',
+  'line_kind.c',
+  'errors.c',
+  'attribute.c',
 )

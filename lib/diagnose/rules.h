@@ -63,7 +63,7 @@ int rules_parse(struct tb_rules *rules, const char *file, const char *text, bool
 bool rule_learns(const struct rule *rule);
 bool patterns_match(const struct patterns *patterns, const char *text, struct tb_strv *captures);
 
-/* Generated from rules/, and ended by a zeroed row. */
+/* Generated from data/, and ended by a zeroed row. */
 extern const struct rule_file {
     const char *name;
     const unsigned char *text;

@@ -1,3 +1,3 @@
-foreach name : ['corpus', 'examples', 'rules', 'scenarios', 'signs']
+foreach name : ['corpus', 'examples', 'rules', 'scenarios', 'events']
   suites += [[name, files(name + '.c', 'diagnosis.c')]]
 endforeach

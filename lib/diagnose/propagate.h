@@ -1,9 +1,9 @@
-/* cascade.h: which failures ended the build. A failure counts when each tool above it passes it on, and was tolerated
+/* propagate.h: which failures ended the build. A failure counts when each tool above it passes it on, and was tolerated
  * when the build went on to fail for another reason, or not at all. */
-#ifndef TBUILD_DIAGNOSE_CASCADE_H
-#define TBUILD_DIAGNOSE_CASCADE_H
+#ifndef TBUILD_DIAGNOSE_PROPAGATE_H
+#define TBUILD_DIAGNOSE_PROPAGATE_H
 
-#include "reporter.h"
+#include "tool_failures.h"
 
 enum { MAKE_FAILURE_STATUS = 2, REPORTERS_MAX = 12 };
 

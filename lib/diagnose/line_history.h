@@ -1,9 +1,9 @@
-/* recent.h: the last lines, for a look back once something has gone wrong. */
-#ifndef TBUILD_DIAGNOSE_RECENT_H
-#define TBUILD_DIAGNOSE_RECENT_H
+/* line_history.h: the last lines, for a look back once something has gone wrong. */
+#ifndef TBUILD_DIAGNOSE_LINE_HISTORY_H
+#define TBUILD_DIAGNOSE_LINE_HISTORY_H
 
+#include "line_kind.h"
 #include "matcher.h"
-#include "shape.h"
 
 enum { RECENT_LINES = 64, RECENT_TEXT_MAX = 400 };
 

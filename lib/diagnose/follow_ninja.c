@@ -1,5 +1,5 @@
 /* What ninja's messages mean for the build. Its verdict comes first, and the failed job's output after it. */
-#include "diagnoser.h"
+#include "state.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-/* shape.h: what a line is to the tools that run a build, as far as the line alone tells. */
-#ifndef TBUILD_DIAGNOSE_SHAPE_H
-#define TBUILD_DIAGNOSE_SHAPE_H
+/* line_kind.h: what a line is to the tools that run a build, as far as the line alone tells. */
+#ifndef TBUILD_DIAGNOSE_LINE_KIND_H
+#define TBUILD_DIAGNOSE_LINE_KIND_H
 
 #include "tbuild/diagnose.h"
 

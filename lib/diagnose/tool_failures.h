@@ -1,8 +1,9 @@
-/* reporter.h: one process of one tool, with the failures that it has reported and that none above has passed on. */
-#ifndef TBUILD_DIAGNOSE_REPORTER_H
-#define TBUILD_DIAGNOSE_REPORTER_H
+/* tool_failures.h: one process of one tool, with the failures that it has reported and that none above has passed on.
+ */
+#ifndef TBUILD_DIAGNOSE_TOOL_FAILURES_H
+#define TBUILD_DIAGNOSE_TOOL_FAILURES_H
 
-#include "clue.h"
+#include "error.h"
 
 enum tool { TOOL_MAKE, TOOL_NINJA, TOOL_CMAKE, TOOL_WRAPPER };
 

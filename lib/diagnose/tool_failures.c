@@ -1,4 +1,4 @@
-#include "reporter.h"
+#include "tool_failures.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "place.h"
+#include "source_location.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-#include "clue.h"
-#include "place.h"
+#include "error.h"
+#include "source_location.h"
 
 #include <ctype.h>
 #include <stdlib.h>

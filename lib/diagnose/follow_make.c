@@ -1,5 +1,5 @@
 /* What make's messages mean for the build. */
-#include "diagnoser.h"
+#include "state.h"
 
 #include <stdlib.h>
 

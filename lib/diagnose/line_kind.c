@@ -1,4 +1,4 @@
-#include "shape.h"
+#include "line_kind.h"
 
 #include <ctype.h>
 #include <stdlib.h>

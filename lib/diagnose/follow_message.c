@@ -1,6 +1,6 @@
 /* Messages of several lines. Whatever they quote, such as a probe's FAILED:, is no event of this build. */
-#include "diagnoser.h"
-#include "place.h"
+#include "source_location.h"
+#include "state.h"
 
 #include <ctype.h>
 #include <string.h>

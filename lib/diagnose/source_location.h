@@ -1,6 +1,6 @@
-/* place.h: the source files and line numbers that messages name. */
-#ifndef TBUILD_DIAGNOSE_PLACE_H
-#define TBUILD_DIAGNOSE_PLACE_H
+/* source_location.h: the source files and line numbers that messages name. */
+#ifndef TBUILD_DIAGNOSE_SOURCE_LOCATION_H
+#define TBUILD_DIAGNOSE_SOURCE_LOCATION_H
 
 #include "tbuild/base.h"
 

@@ -1,9 +1,9 @@
-/* diagnoser.h: the state of one diagnosis, and the files that work on it. */
-#ifndef TBUILD_DIAGNOSE_DIAGNOSER_H
-#define TBUILD_DIAGNOSE_DIAGNOSER_H
+/* state.h: the state of one diagnosis, and the files that work on it. */
+#ifndef TBUILD_DIAGNOSE_STATE_H
+#define TBUILD_DIAGNOSE_STATE_H
 
-#include "cascade.h"
-#include "suspects.h"
+#include "errors.h"
+#include "propagate.h"
 
 /* A message of several lines: CMake's, or a Python traceback. */
 struct message {
@@ -56,13 +56,13 @@ struct clue *diagnoser_suspect(struct tb_diagnoser *diagnoser, const struct line
 /* Acts on what the rules made of the latest line. */
 void diagnoser_judge(struct tb_diagnoser *diagnoser, const struct line *line, enum role role);
 
-/* messages.c. Each takes the latest line. */
+/* follow_message.c. Each takes the latest line. */
 void message_begin(struct tb_diagnoser *diagnoser, const struct line *line, enum shape_kind shape);
 bool message_is_warning(const struct message *message, const struct line *line);
 /* Returns false, having ended the message, when the line is no part of one. */
 bool message_continue(struct tb_diagnoser *diagnoser, const struct line *line, enum shape_kind shape);
 
-/* verdicts.c */
+/* attribute.c */
 struct verdict verdict_new(const struct tb_diagnoser *diagnoser, enum tool tool); /* at the latest line */
 /* Returns the text of the job's own error, or NULL. */
 char *verdict_give(struct tb_diagnoser *diagnoser, const struct verdict *verdict);
@@ -70,12 +70,12 @@ void verdict_of_cmake(struct tb_diagnoser *diagnoser);
 void verdict_of_wrapper(struct tb_diagnoser *diagnoser, enum role role);
 void verdict_of_exit(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context);
 
-/* make_verdicts.c and ninja_verdicts.c */
+/* follow_make.c and follow_ninja.c */
 void make_follow(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape);
 void ninja_follow(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape);
 void ninja_end_job(struct tb_diagnoser *diagnoser);
 
-/* conclusion.c */
+/* select.c */
 void diagnoser_conclude(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context,
                         struct tb_diagnosis *ret);
 

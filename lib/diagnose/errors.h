@@ -1,9 +1,9 @@
-/* suspects.h: the clues that no verdict has confirmed yet. Under make, a job's errors and the verdict on it can lie
+/* errors.h: the clues that no verdict has confirmed yet. Under make, a job's errors and the verdict on it can lie
  * hundreds of lines apart, among other jobs' output and errors that were tolerated. */
-#ifndef TBUILD_DIAGNOSE_SUSPECTS_H
-#define TBUILD_DIAGNOSE_SUSPECTS_H
+#ifndef TBUILD_DIAGNOSE_ERRORS_H
+#define TBUILD_DIAGNOSE_ERRORS_H
 
-#include "clue.h"
+#include "error.h"
 
 enum { SUSPECTS_MAX = 16 };
 

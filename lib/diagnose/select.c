@@ -1,7 +1,7 @@
 /* Writes what the cascade holds at the end as a diagnosis. */
 #include "advice.h"
-#include "diagnoser.h"
-#include "place.h"
+#include "source_location.h"
+#include "state.h"
 
 #include <stdlib.h>
 #include <string.h>

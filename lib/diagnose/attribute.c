@@ -1,6 +1,6 @@
 /* When a tool says that a job has failed, finds that job's clue and hands both to the cascade. */
-#include "diagnoser.h"
-#include "place.h"
+#include "source_location.h"
+#include "state.h"
 
 #include <stdlib.h>
 

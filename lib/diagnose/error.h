@@ -1,8 +1,8 @@
-/* clue.h: a line that may be the cause, with the lines around it. */
-#ifndef TBUILD_DIAGNOSE_CLUE_H
-#define TBUILD_DIAGNOSE_CLUE_H
+/* error.h: a line that may be the cause, with the lines around it. */
+#ifndef TBUILD_DIAGNOSE_ERROR_H
+#define TBUILD_DIAGNOSE_ERROR_H
 
-#include "recent.h"
+#include "line_history.h"
 
 /* How much a build has got done, in points. It tells an error that was tolerated from one that stopped the build. */
 enum { WORK_STATUS = 1, WORK_STEP = 20, WORK_SUCCESS = 1 << 24 };

@@ -1,5 +1,5 @@
-#include "suspects.h"
-#include "place.h"
+#include "errors.h"
+#include "source_location.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
-#include "recent.h"
-#include "place.h"
+#include "line_history.h"
+#include "source_location.h"
 
 #include <string.h>
 

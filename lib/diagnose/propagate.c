@@ -1,5 +1,5 @@
-#include "cascade.h"
-#include "place.h"
+#include "propagate.h"
+#include "source_location.h"
 
 #include <string.h>
 
