@@ -5,18 +5,18 @@
 
 static bool matches_nearby(const struct patterns *patterns, const struct failure *failure)
 {
-    const struct clue *clue = failure->clue;
+    const struct error *error = failure->error;
 
-    for (size_t i = 0; i < clue->context_count; i++) {
+    for (size_t i = 0; i < error->context_count; i++) {
         char key[LINE_TEXT_MAX];
-        const char *text = clue->context[i].text;
+        const char *text = error->context[i].text;
 
         fold_quotation_marks(text + strspn(text, " "), key);
         if (patterns_match(patterns, key, NULL))
             return true;
     }
-    return patterns_match(patterns, clue->message.data, NULL) ||
-           patterns_match(patterns, tb_buf_text(&clue->preamble), NULL) ||
+    return patterns_match(patterns, error->message.data, NULL) ||
+           patterns_match(patterns, tb_buf_text(&error->preamble), NULL) ||
            (failure->target && patterns_match(patterns, failure->target, NULL));
 }
 
@@ -30,7 +30,7 @@ static bool fits(const struct rule *rule, const struct matcher *matcher, const s
     if (matched)
         known_set_captures(known, &captures);
     tb_strv_done(&captures);
-    return matched && !patterns_match(&rule->unless, text, NULL) && guard_holds(rule->guard, known) &&
+    return matched && !patterns_match(&rule->unless, text, NULL) && condition_holds(rule->condition, known) &&
            (rule->near.count == 0 || matches_nearby(&rule->near, failure)) &&
            (rule->seen.count == 0 || matcher_saw(matcher, rule));
 }
@@ -38,7 +38,7 @@ static bool fits(const struct rule *rule, const struct matcher *matcher, const s
 const struct rule *advice_find_rule(const struct tb_rules *rules, const struct matcher *matcher,
                                     const struct failure *failure, struct known *known)
 {
-    const char *message = failure->clue->message.data, *preamble = tb_buf_text(&failure->clue->preamble);
+    const char *message = failure->error->message.data, *preamble = tb_buf_text(&failure->error->preamble);
 
     for (size_t i = 0; i < rules->count; i++) {
         const struct rule *rule = &rules->items[i];
@@ -98,7 +98,7 @@ void advice_give(const struct rule *rule, const struct known *known, struct tb_d
     struct tb_remedy *remedy = &diagnosis->remedy;
 
     for (const struct step *step = rule->steps; step < rule->steps + rule->step_count; step++) {
-        TB_AUTO_FREE char *text = guard_holds(step->guard, known) ? template_fill(step->text, known) : NULL;
+        TB_AUTO_FREE char *text = condition_holds(step->condition, known) ? template_fill(step->text, known) : NULL;
 
         if (!text)
             continue;

@@ -27,7 +27,7 @@ static void emit(struct decoder *decoder, const char *raw, size_t length)
     char text[LINE_TEXT_MAX], key[LINE_TEXT_MAX];
     struct line line = {.number = decoder->newlines + 1};
 
-    clean_line(raw, length, text, key, &line);
+    strip_escapes(raw, length, text, key, &line);
     decoder->on_line(decoder->data, &line);
 }
 

@@ -34,10 +34,10 @@ void decoder_feed(struct decoder *decoder, const char *bytes, size_t length);
 void decoder_finish(struct decoder *decoder);
 
 /* strip_escapes.c. `text` and `key` have room for LINE_TEXT_MAX bytes, and the line points into them. */
-void clean_line(const char *raw, size_t length, char *text, char *key, struct line *line);
+void strip_escapes(const char *raw, size_t length, char *text, char *key, struct line *line);
 /* Writes the key of a text, which is never longer, and returns its length. */
 size_t fold_quotation_marks(const char *text, char *key);
 /* strip_prefix.c. Skips what Docker, CI services, journalctl and mail put before each line. */
-const char *skip_relays(const char *text);
+const char *strip_prefixes(const char *text);
 
 #endif

@@ -3,59 +3,58 @@
 
 #include <stdlib.h>
 
-void diagnoser_signal(struct tb_diagnoser *diagnoser, enum tb_log_event_kind kind, const char *text, const char *target,
-                      const char *cause)
+void emit_event(struct tb_diagnoser *diagnoser, enum tb_log_event_kind kind, const char *text, const char *target,
+                const char *cause)
 {
-    struct tb_log_event sign = {kind, recent_at(&diagnoser->recent, 0)->number, text, target && *target ? target : NULL,
-                                cause};
+    struct tb_log_event event = {kind, history_at(&diagnoser->history, 0)->number, text,
+                                 target && *target ? target : NULL, cause};
 
     if (diagnoser->on_event)
-        diagnoser->on_event(diagnoser->data, &sign);
+        diagnoser->on_event(diagnoser->data, &event);
 }
 
-bool diagnoser_expects_death(const struct tb_diagnoser *diagnoser, enum role death)
+bool death_is_expected(const struct tb_diagnoser *diagnoser, enum role death)
 {
     /* tbuild can learn of a failure before make prints it, so the first death may be the failure itself. */
-    bool failure_known = !cascade_recovered(&diagnoser->cascade, diagnoser->work) ||
-                         clue_rank(suspects_latest(&diagnoser->suspects)) == ROLE_ERROR;
+    bool failure_known = !failed_tools_recovered(&diagnoser->tools, diagnoser->work) ||
+                         error_rank(errors_latest(&diagnoser->errors)) == ROLE_ERROR;
 
     return (diagnoser->signalling && (death == ROLE_STOPPED || failure_known)) ||
-           cascade_is_doomed(&diagnoser->cascade, death, diagnoser->work);
+           failed_tools_are_ending_jobs(&diagnoser->tools, death, diagnoser->work);
 }
 
-struct clue *diagnoser_suspect(struct tb_diagnoser *diagnoser, const struct line *line, enum role role,
-                               enum origin origin)
+struct error *record_error(struct tb_diagnoser *diagnoser, const struct line *line, enum role role, enum origin origin)
 {
-    const struct clue *latest = suspects_latest(&diagnoser->suspects);
+    const struct error *latest = errors_latest(&diagnoser->errors);
     bool death = role == ROLE_KILLED || role == ROLE_STOPPED;
 
-    if (death && diagnoser_expects_death(diagnoser, role))
+    if (death && death_is_expected(diagnoser, role))
         return NULL;
     if (role == ROLE_COMPILER && latest && (latest->origin == ORIGIN_EXCEPTION || latest->role == ROLE_KILLED))
-        suspects_end_burst(&diagnoser->suspects, true);
-    return suspects_offer(&diagnoser->suspects, &diagnoser->recent, line->text, role, origin, diagnoser->work);
+        errors_end_group(&diagnoser->errors, true);
+    return errors_offer(&diagnoser->errors, &diagnoser->history, line->text, role, origin, diagnoser->work);
 }
 
-void diagnoser_judge(struct tb_diagnoser *diagnoser, const struct line *line, enum role role)
+void follow_role(struct tb_diagnoser *diagnoser, const struct line *line, enum role role)
 {
     if (role_rank(role) != ROLE_NONE)
-        diagnoser_suspect(diagnoser, line, role, ORIGIN_LINE);
+        record_error(diagnoser, line, role, ORIGIN_LINE);
 
     if (role == ROLE_COMPILER) {
-        diagnoser_signal(diagnoser, TB_LOG_ERROR, line->text, NULL, NULL);
+        emit_event(diagnoser, TB_LOG_ERROR, line->text, NULL, NULL);
     } else if (role == ROLE_SUCCESS && !diagnoser->job.line) {
         diagnoser->work += WORK_SUCCESS;
-        suspects_end_burst(&diagnoser->suspects, false);
-    } else if (role == ROLE_TRAILER && suspects_latest(&diagnoser->suspects)) {
-        suspects_end_burst(&diagnoser->suspects, true);
+        errors_end_group(&diagnoser->errors, false);
+    } else if (role == ROLE_TRAILER && errors_latest(&diagnoser->errors)) {
+        errors_end_group(&diagnoser->errors, true);
     } else if (role_is_fallout(role) && !diagnoser->configuring) {
-        verdict_of_wrapper(diagnoser, role == ROLE_TRAILER ? ROLE_FALLOUT : role);
+        attribute_to_wrapper(diagnoser, role == ROLE_TRAILER ? ROLE_FALLOUT : role);
     }
 }
 
 static void note_work(struct tb_diagnoser *diagnoser, const struct shape *shape)
 {
-    bool step = shape->kind != SHAPE_STATUS;
+    bool step = shape->kind != LINE_IS_STATUS;
 
     if (shape->progress.percent >= 0 && !diagnoser->job.line)
         diagnoser->progress = shape->progress;
@@ -63,69 +62,69 @@ static void note_work(struct tb_diagnoser *diagnoser, const struct shape *shape)
         return;
     diagnoser->configuring = false;
     diagnoser->work += step ? WORK_STEP : WORK_STATUS;
-    suspects_end_burst(&diagnoser->suspects, false);
+    errors_end_group(&diagnoser->errors, false);
 }
 
-static void follow_shape(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape)
+static void follow_tool(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape)
 {
     switch (shape->kind) {
-    case SHAPE_NINJA_STEP:
-        ninja_follow(diagnoser, line, shape);
+    case LINE_IS_NINJA_STEP:
+        follow_ninja(diagnoser, line, shape);
         /* fall through */
-    case SHAPE_STATUS:
-    case SHAPE_STEP:
+    case LINE_IS_STATUS:
+    case LINE_IS_STEP:
         note_work(diagnoser, shape);
         break;
-    case SHAPE_NINJA_FAILED:
-    case SHAPE_NINJA_STOPPED:
-        ninja_follow(diagnoser, line, shape);
+    case LINE_IS_NINJA_FAILED:
+    case LINE_IS_NINJA_STOPPED:
+        follow_ninja(diagnoser, line, shape);
         break;
-    case SHAPE_CMAKE_GAVE_UP:
-        verdict_of_cmake(diagnoser);
+    case LINE_IS_CMAKE_GAVE_UP:
+        attribute_to_cmake(diagnoser);
         break;
-    case SHAPE_CMAKE_ERROR:
-    case SHAPE_CMAKE_WARNING:
-    case SHAPE_TRACEBACK:
-    case SHAPE_CHAINED:
+    case LINE_IS_CMAKE_ERROR:
+    case LINE_IS_CMAKE_WARNING:
+    case LINE_IS_TRACEBACK:
+    case LINE_IS_CHAINED:
         message_begin(diagnoser, line, shape->kind);
         break;
     default:
-        make_follow(diagnoser, line, shape);
+        follow_make(diagnoser, line, shape);
     }
 }
 
 static void add_to_context(struct tb_diagnoser *diagnoser, const struct line *line, const struct past_line *past)
 {
-    struct suspects *suspects = &diagnoser->suspects;
+    struct errors *errors = &diagnoser->errors;
 
-    if (past->shape != SHAPE_TEXT && diagnoser->message.kind != MESSAGE_CMAKE_ERROR)
-        suspects->listening = NULL;
-    if (suspects->listening && !is_boundary(past->shape))
-        clue_continue(suspects->listening, line, past);
+    if (past->shape != LINE_IS_TEXT && diagnoser->message.kind != MESSAGE_CMAKE_ERROR)
+        errors->open = NULL;
+    if (errors->open && !is_boundary(past->shape))
+        error_continue(errors->open, line, past);
 }
 
 /* Adds the line to the recent ones, with its role. What is only quoted has none, whatever words it holds. */
 static struct past_line *take_in(struct tb_diagnoser *diagnoser, const struct line *line, struct shape *shape)
 {
     /* The line after FAILED: is the command, unless a paste has left that out. */
-    bool command = diagnoser->job.awaits_command && (shape->kind == SHAPE_TEXT || shape->kind == SHAPE_STEP) &&
+    bool command = diagnoser->job.awaits_command && (shape->kind == LINE_IS_TEXT || shape->kind == LINE_IS_STEP) &&
                    !looks_like_a_message(line->key);
     bool quoted = command || message_is_warning(&diagnoser->message, line);
-    bool judged = shape->kind == SHAPE_TEXT || shape->kind == SHAPE_MAKE_FAILED || shape->kind == SHAPE_NINJA_FAILED ||
-                  shape->kind == SHAPE_CMAKE_ERROR;
+    bool judged = shape->kind == LINE_IS_TEXT || shape->kind == LINE_IS_MAKE_FAILED ||
+                  shape->kind == LINE_IS_NINJA_FAILED || shape->kind == LINE_IS_CMAKE_ERROR;
     enum role role = shape->harmless     ? ROLE_NOISE
                      : judged && !quoted ? matcher_judge(diagnoser->matcher, line)
                                          : ROLE_NONE;
 
-    if (shape->kind == SHAPE_STATUS)
+    if (shape->kind == LINE_IS_STATUS)
         matcher_skim(diagnoser->matcher, line);
 
     /* Bazel too says "FAILED:". */
-    if (command || (shape->kind == SHAPE_NINJA_FAILED && role_is_fallout(role)))
-        shape->kind = SHAPE_TEXT;
+    if (command || (shape->kind == LINE_IS_NINJA_FAILED && role_is_fallout(role)))
+        shape->kind = LINE_IS_TEXT;
     diagnoser->job.awaits_command = false;
 
-    struct past_line *past = recent_add(&diagnoser->recent, line, shape->kind);
+    struct past_line *past = history_add(&diagnoser->history, line, shape->kind);
     past->role = role;
     past->quoted = quoted;
     past->dying = diagnoser->signalling;
@@ -138,7 +137,7 @@ static void read_line(void *data, const struct line *line)
     struct shape shape;
 
     shape_read(line->key, &shape);
-    if (shape.kind == SHAPE_BLANK) {
+    if (shape.kind == LINE_IS_BLANK) {
         message_continue(diagnoser, line, shape.kind);
         return;
     }
@@ -146,10 +145,10 @@ static void read_line(void *data, const struct line *line)
     add_to_context(diagnoser, line, past);
     if (message_continue(diagnoser, line, shape.kind))
         past->quoted = true;
-    else if (shape.kind == SHAPE_TEXT)
-        diagnoser_judge(diagnoser, line, past->role);
+    else if (shape.kind == LINE_IS_TEXT)
+        follow_role(diagnoser, line, past->role);
     else
-        follow_shape(diagnoser, line, &shape);
+        follow_tool(diagnoser, line, &shape);
 }
 
 struct tb_diagnoser *tb_diagnoser_new(const struct tb_rules *rules,
@@ -196,16 +195,16 @@ void tb_diagnoser_finish(struct tb_diagnoser *diagnoser, const struct tb_diagnos
     context = context ? context : &nothing_known;
     diagnoser->on_event = NULL; /* a last line without its newline comes too late to act on */
     decoder_finish(&diagnoser->decoder);
-    verdict_of_exit(diagnoser, context);
-    diagnoser_conclude(diagnoser, context, ret);
+    attribute_to_exit(diagnoser, context);
+    select_cause(diagnoser, context, ret);
 }
 
 void tb_diagnoser_free(struct tb_diagnoser *diagnoser)
 {
     if (!diagnoser)
         return;
-    suspects_clear(&diagnoser->suspects, UINT64_MAX);
-    cascade_done(&diagnoser->cascade);
+    errors_clear(&diagnoser->errors, UINT64_MAX);
+    failed_tools_done(&diagnoser->tools);
     matcher_free(diagnoser->matcher);
     free(diagnoser);
 }

@@ -4,143 +4,143 @@
 #include <stdlib.h>
 #include <string.h>
 
-void suspects_remove(struct suspects *suspects, struct clue *clue)
+void errors_remove(struct errors *errors, struct error *error)
 {
     size_t kept = 0;
 
-    for (size_t i = 0; i < suspects->count; i++)
-        if (suspects->clues[i] != clue)
-            suspects->clues[kept++] = suspects->clues[i];
-    suspects->count = kept;
-    if (suspects->listening == clue)
-        suspects->listening = NULL;
+    for (size_t i = 0; i < errors->count; i++)
+        if (errors->items[i] != error)
+            errors->items[kept++] = errors->items[i];
+    errors->count = kept;
+    if (errors->open == error)
+        errors->open = NULL;
 }
 
-static void forget(struct suspects *suspects, struct clue *clue)
+static void forget(struct errors *errors, struct error *error)
 {
-    suspects_remove(suspects, clue);
-    clue_free(clue);
+    errors_remove(errors, error);
+    error_free(error);
 }
 
-struct clue *suspects_latest(const struct suspects *suspects)
+struct error *errors_latest(const struct errors *errors)
 {
-    struct clue *latest = suspects->count > 0 ? suspects->clues[suspects->count - 1] : NULL;
+    struct error *latest = errors->count > 0 ? errors->items[errors->count - 1] : NULL;
 
-    return latest && latest->line > suspects->settled_line ? latest : NULL;
+    return latest && latest->line > errors->settled_line ? latest : NULL;
 }
 
 /* The clue of the same job as a new line, or NULL. */
-static struct clue *find_rival(const struct suspects *suspects, const char *unit, enum role role)
+static struct error *find_of_same_job(const struct errors *errors, const char *unit, enum role role)
 {
-    for (size_t i = suspects->count; i-- > 0 && suspects->clues[i]->burst == suspects->burst;) {
-        struct clue *clue = suspects->clues[i];
-        bool may_be_another_job = role_rank(role) == ROLE_ROOT && clue->unit;
+    for (size_t i = errors->count; i-- > 0 && errors->items[i]->group == errors->group;) {
+        struct error *error = errors->items[i];
+        bool may_be_another_job = role_rank(role) == ROLE_ROOT && error->unit;
 
-        if (unit ? tb_equal(unit, clue->unit) : !may_be_another_job)
-            return clue;
+        if (unit ? tb_equal(unit, error->unit) : !may_be_another_job)
+            return error;
     }
     return NULL;
 }
 
 /* The start of the present burst is worth more than its end, and more than any earlier burst. */
-static bool make_room(struct suspects *suspects)
+static bool make_room(struct errors *errors)
 {
-    if (suspects->count == SUSPECTS_MAX && suspects->clues[0]->burst != suspects->burst)
-        forget(suspects, suspects->clues[0]);
-    return suspects->count < SUSPECTS_MAX;
+    if (errors->count == ERRORS_MAX && errors->items[0]->group != errors->group)
+        forget(errors, errors->items[0]);
+    return errors->count < ERRORS_MAX;
 }
 
-struct clue *suspects_offer(struct suspects *suspects, const struct recent *recent, const char *text, enum role role,
-                            enum origin origin, uint64_t work)
+struct error *errors_offer(struct errors *errors, const struct line_history *history, const char *text, enum role role,
+                           enum origin origin, uint64_t work)
 {
-    char *unit = origin == ORIGIN_LINE ? unit_of_latest(recent) : NULL;
-    struct clue *rival = origin == ORIGIN_CMAKE ? NULL : find_rival(suspects, unit, role);
+    char *unit = origin == ORIGIN_LINE ? unit_of_latest(history) : NULL;
+    struct error *earlier = origin == ORIGIN_CMAKE ? NULL : find_of_same_job(errors, unit, role);
 
-    if (rival && clue_rank(rival) < role_rank(role)) {
-        forget(suspects, rival);
-        rival = NULL;
+    if (earlier && error_rank(earlier) < role_rank(role)) {
+        forget(errors, earlier);
+        earlier = NULL;
     }
-    if (rival || !make_room(suspects)) {
-        if (rival) {
-            rival->count += says_the_same(rival->text, text, false);
-            rival->last_line = role >= ROLE_LIKELY ? recent_at(recent, 0)->number : rival->last_line;
+    if (earlier || !make_room(errors)) {
+        if (earlier) {
+            earlier->count += says_the_same(earlier->text, text, false);
+            earlier->last_line = role >= ROLE_LIKELY ? history_at(history, 0)->number : earlier->last_line;
         }
         free(unit);
         return NULL;
     }
-    struct clue *clue = clue_new(recent, recent_at(recent, 0), text, role);
-    clue->origin = origin;
-    clue->unit = unit;
-    clue->burst = suspects->burst;
-    clue->work = work;
-    return suspects->listening = suspects->clues[suspects->count++] = clue;
+    struct error *error = error_new(history, history_at(history, 0), text, role);
+    error->origin = origin;
+    error->unit = unit;
+    error->group = errors->group;
+    error->work = work;
+    return errors->open = errors->items[errors->count++] = error;
 }
 
-void suspects_end_burst(struct suspects *suspects, bool for_good)
+void errors_end_group(struct errors *errors, bool for_good)
 {
-    for (size_t i = 0; for_good && i < suspects->count; i++)
-        suspects->clues[i]->burst_ended |= suspects->clues[i]->burst == suspects->burst;
-    suspects->burst++;
-    suspects->listening = NULL;
+    for (size_t i = 0; for_good && i < errors->count; i++)
+        errors->items[i]->group_ended |= errors->items[i]->group == errors->group;
+    errors->group++;
+    errors->open = NULL;
 }
 
-bool clue_is_stale(const struct clue *clue, const char *target, uint64_t work)
+bool error_is_stale(const struct error *error, const char *target, uint64_t work)
 {
-    bool may_be_its_own = target_is_object(target) && (!clue->unit || target_is_made_from(target, clue->unit));
+    bool may_be_its_own = target_is_object(target) && (!error->unit || target_is_made_from(target, error->unit));
 
-    return work - clue->work >= WORK_STEP && !may_be_its_own;
+    return work - error->work >= WORK_STEP && !may_be_its_own;
 }
 
-static struct clue *choose_by_name(const struct suspects *suspects, const char *target)
+static struct error *choose_by_name(const struct errors *errors, const char *target)
 {
-    struct clue *best = NULL;
+    struct error *best = NULL;
 
-    for (size_t i = 0; i < suspects->count; i++) {
-        struct clue *clue = suspects->clues[i];
+    for (size_t i = 0; i < errors->count; i++) {
+        struct error *error = errors->items[i];
 
-        if (clue->unit && clue_rank(clue) >= ROLE_ERROR && target_is_made_from(target, clue->unit) &&
-            (!best || best->burst_ended))
-            best = clue;
+        if (error->unit && error_rank(error) >= ROLE_ERROR && target_is_made_from(target, error->unit) &&
+            (!best || best->group_ended))
+            best = error;
     }
     return best;
 }
 
-static bool is_better(const struct clue *older, const struct clue *newer, const char *target)
+static bool is_better(const struct error *older, const struct error *newer, const char *target)
 {
-    if (older->burst == newer->burst)
-        return clue_rank(older) >= clue_rank(newer);
+    if (older->group == newer->group)
+        return error_rank(older) >= error_rank(newer);
     if (older->role == ROLE_KILLED && newer->role == ROLE_LIKELY && newer->origin == ORIGIN_LINE)
-        return !older->burst_ended;
-    bool outranks = TB_MIN(clue_rank(older), ROLE_ERROR) > clue_rank(newer) ||
-                    (older->role >= ROLE_COMPILER && clue_may_wrap(newer));
-    return outranks && !clue_is_stale(older, target, newer->work);
+        return !older->group_ended;
+    bool outranks = TB_MIN(error_rank(older), ROLE_ERROR) > error_rank(newer) ||
+                    (older->role >= ROLE_COMPILER && error_may_wrap(newer));
+    return outranks && !error_is_stale(older, target, newer->work);
 }
 
-struct clue *suspects_choose(const struct suspects *suspects, const char *target)
+struct error *errors_choose(const struct errors *errors, const char *target)
 {
-    struct clue *best = choose_by_name(suspects, target);
+    struct error *best = choose_by_name(errors, target);
 
     if (best)
         return best;
-    for (size_t i = suspects->count; i-- > 0 && suspects->clues[i]->line > suspects->settled_line;)
-        if (!best || is_better(suspects->clues[i], best, target))
-            best = suspects->clues[i];
+    for (size_t i = errors->count; i-- > 0 && errors->items[i]->line > errors->settled_line;)
+        if (!best || is_better(errors->items[i], best, target))
+            best = errors->items[i];
     return best;
 }
 
-void suspects_settle(struct suspects *suspects, uint64_t line)
+void errors_settle(struct errors *errors, uint64_t line)
 {
-    for (size_t i = suspects->count; i-- > 0;)
-        if (!suspects->clues[i]->unit)
-            forget(suspects, suspects->clues[i]);
-    suspects->settled_line = line;
-    suspects_end_burst(suspects, false);
+    for (size_t i = errors->count; i-- > 0;)
+        if (!errors->items[i]->unit)
+            forget(errors, errors->items[i]);
+    errors->settled_line = line;
+    errors_end_group(errors, false);
 }
 
-void suspects_clear(struct suspects *suspects, uint64_t line)
+void errors_clear(struct errors *errors, uint64_t line)
 {
-    while (suspects->count > 0 && suspects->clues[0]->line <= line)
-        forget(suspects, suspects->clues[0]);
-    suspects->settled_line = line;
-    suspects_end_burst(suspects, false);
+    while (errors->count > 0 && errors->items[0]->line <= line)
+        forget(errors, errors->items[0]);
+    errors->settled_line = line;
+    errors_end_group(errors, false);
 }

@@ -8,7 +8,7 @@ enum { LEVEL_UNKNOWN = 1000 }; /* deeper than any, so that every make may pass i
 /* How the verdict's own line says that the job died, or ROLE_NONE. */
 static enum role death_of(const struct tb_diagnoser *diagnoser, const struct shape *shape)
 {
-    enum role role = recent_at(&diagnoser->recent, 0)->role;
+    enum role role = history_at(&diagnoser->history, 0)->role;
 
     if (role == ROLE_KILLED || role == ROLE_STOPPED)
         return role;
@@ -16,18 +16,18 @@ static enum role death_of(const struct tb_diagnoser *diagnoser, const struct sha
 }
 
 /* The line is a clue itself when it holds make's own error, or the only word of a job's death. */
-static void suspect_own_line(struct tb_diagnoser *diagnoser, const struct line *line, enum role role)
+static void record_own_line(struct tb_diagnoser *diagnoser, const struct line *line, enum role role)
 {
-    const struct clue *said = suspects_latest(&diagnoser->suspects);
+    const struct error *said = errors_latest(&diagnoser->errors);
 
     if (role == ROLE_NONE || (role != ROLE_ERROR && said && said->role == role))
         return;
-    suspects_end_burst(&diagnoser->suspects, false);
-    diagnoser_suspect(diagnoser, line, role, ORIGIN_LINE);
+    errors_end_group(&diagnoser->errors, false);
+    record_error(diagnoser, line, role, ORIGIN_LINE);
 }
 
 /* Whether this failure cannot be that of the make that last failed at its level, as in "make a || make b". */
-static bool is_another_make(const struct tb_diagnoser *diagnoser, const struct reporter *last,
+static bool is_another_make(const struct tb_diagnoser *diagnoser, const struct tool_failures *last,
                             const struct shape *shape)
 {
     /* Only of live output is it known which words are those of the dying. */
@@ -35,63 +35,63 @@ static bool is_another_make(const struct tb_diagnoser *diagnoser, const struct r
 
     if (!last || last->generated || shape->status == MAKE_FAILURE_STATUS)
         return false;
-    return recent_started(&diagnoser->recent, shape->target, last->line) ||
-           (last->jobs_ended && recent_went_on(&diagnoser->recent, last->line, live));
+    return history_started(&diagnoser->history, shape->target, last->line) ||
+           (last->jobs_ended && history_went_on(&diagnoser->history, last->line, live));
 }
 
 static void job_failed(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape,
-                       struct reporter *last)
+                       struct tool_failures *last)
 {
-    struct verdict verdict = verdict_new(diagnoser, TOOL_MAKE);
+    struct failure_notice notice = notice_new(diagnoser, TOOL_MAKE);
     enum role death = death_of(diagnoser, shape);
     char *cause = NULL;
 
-    verdict.target = shape->target;
-    verdict.level = shape->level < 0 ? LEVEL_UNKNOWN : shape->level;
-    verdict.status = shape->status;
-    verdict.generated = shape->generated;
-    if (death != ROLE_NONE && diagnoser_expects_death(diagnoser, death)) {
-        diagnoser->verdict_line = line->number;
+    notice.target = shape->target;
+    notice.level = shape->level < 0 ? LEVEL_UNKNOWN : shape->level;
+    notice.status = shape->status;
+    notice.generated = shape->generated;
+    if (death != ROLE_NONE && death_is_expected(diagnoser, death)) {
+        diagnoser->notice_line = line->number;
         if (last) {
             last->jobs_ended = true;
             last->line = line->number;
         }
     } else {
-        suspect_own_line(diagnoser, line, shape->kind == SHAPE_MAKE_STOP ? ROLE_ERROR : death);
-        verdict.restarted = is_another_make(diagnoser, last, shape);
-        cause = verdict_give(diagnoser, &verdict);
+        record_own_line(diagnoser, line, shape->kind == LINE_IS_MAKE_STOP ? ROLE_ERROR : death);
+        notice.restarted = is_another_make(diagnoser, last, shape);
+        cause = attribute(diagnoser, &notice);
     }
-    diagnoser_signal(diagnoser, TB_LOG_MAKE_FAILED, line->text, shape->target, cause);
+    emit_event(diagnoser, TB_LOG_MAKE_FAILED, line->text, shape->target, cause);
     free(cause);
 }
 
 /* What was ignored is the recipe's own error if it had one, and otherwise that of the sub-make that it ran. */
 static void job_ignored(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape)
 {
-    struct clue *tolerated = suspects_choose(&diagnoser->suspects, shape->target);
+    struct error *tolerated = errors_choose(&diagnoser->errors, shape->target);
 
     if (!tolerated)
-        cascade_ignore(&diagnoser->cascade, shape->level, diagnoser->work);
-    suspects_remove(&diagnoser->suspects, tolerated);
-    clue_free(tolerated);
-    suspects_settle(&diagnoser->suspects, line->number);
+        failed_tools_ignore(&diagnoser->tools, shape->level, diagnoser->work);
+    errors_remove(&diagnoser->errors, tolerated);
+    error_free(tolerated);
+    errors_settle(&diagnoser->errors, line->number);
 }
 
-void make_follow(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape)
+void follow_make(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape)
 {
-    struct reporter *last = cascade_find(&diagnoser->cascade, TOOL_MAKE, shape->level, diagnoser->job.line);
+    struct tool_failures *last = failed_tools_find(&diagnoser->tools, TOOL_MAKE, shape->level, diagnoser->job.line);
 
-    if (shape->kind == SHAPE_MAKE_FAILED || shape->kind == SHAPE_MAKE_STOP)
+    if (shape->kind == LINE_IS_MAKE_FAILED || shape->kind == LINE_IS_MAKE_STOP)
         job_failed(diagnoser, line, shape, last);
-    else if (shape->kind == SHAPE_MAKE_IGNORED)
+    else if (shape->kind == LINE_IS_MAKE_IGNORED)
         job_ignored(diagnoser, line, shape);
-    else if (last && shape->kind == SHAPE_MAKE_WAITING)
-        reporter_waits(last);
-    else if (last && shape->kind == SHAPE_MAKE_GAVE_UP)
-        reporter_exits(cascade_gather(&diagnoser->cascade, last, diagnoser->job.line), diagnoser->work);
-    else if (last && shape->kind == SHAPE_MAKE_LEAVING && last->waiting && !last->generated)
-        reporter_exits(last, diagnoser->work);
+    else if (last && shape->kind == LINE_IS_MAKE_WAITING)
+        tool_waits(last);
+    else if (last && shape->kind == LINE_IS_MAKE_GAVE_UP)
+        tool_exits(failed_tools_gather(&diagnoser->tools, last, diagnoser->job.line), diagnoser->work);
+    else if (last && shape->kind == LINE_IS_MAKE_LEAVING && last->waiting && !last->generated)
+        tool_exits(last, diagnoser->work);
 
-    if (shape->kind == SHAPE_MAKE_WAITING)
-        diagnoser_signal(diagnoser, TB_LOG_MAKE_WAITING, line->text, NULL, NULL);
+    if (shape->kind == LINE_IS_MAKE_WAITING)
+        emit_event(diagnoser, TB_LOG_MAKE_WAITING, line->text, NULL, NULL);
 }

@@ -9,44 +9,44 @@ enum { FLAT_TRACEBACK_LINES_MAX = 400 };
 
 static enum role latest_role(const struct tb_diagnoser *diagnoser)
 {
-    return recent_at(&diagnoser->recent, 0)->role;
+    return history_at(&diagnoser->history, 0)->role;
 }
 
 /* The message's clue is a suspect only as long as nothing has displaced it. */
-static struct clue *own_clue(const struct tb_diagnoser *diagnoser)
+static struct error *own_error(const struct tb_diagnoser *diagnoser)
 {
-    return diagnoser->message.clue == suspects_latest(&diagnoser->suspects) ? diagnoser->message.clue : NULL;
+    return diagnoser->message.error == errors_latest(&diagnoser->errors) ? diagnoser->message.error : NULL;
 }
 
-static void forget_own_clue(struct tb_diagnoser *diagnoser, struct tb_buf *its_message)
+static void forget_own_error(struct tb_diagnoser *diagnoser, struct tb_buf *its_message)
 {
-    struct clue *clue = own_clue(diagnoser);
+    struct error *error = own_error(diagnoser);
 
-    if (clue) {
-        tb_buf_puts(its_message, clue->message.data);
-        suspects_remove(&diagnoser->suspects, clue);
-        clue_free(clue);
+    if (error) {
+        tb_buf_puts(its_message, error->message.data);
+        errors_remove(&diagnoser->errors, error);
+        error_free(error);
     }
-    diagnoser->message.clue = NULL;
+    diagnoser->message.error = NULL;
 }
 
 /* Makes the latest line the message's clue. What the clue before it said still helps to choose a rule. */
-static void replace_own_clue(struct tb_diagnoser *diagnoser, const struct line *line, enum role role,
-                             enum origin origin)
+static void replace_own_error(struct tb_diagnoser *diagnoser, const struct line *line, enum role role,
+                              enum origin origin)
 {
     struct tb_buf earlier = {0};
 
-    forget_own_clue(diagnoser, &earlier);
-    struct clue *clue = diagnoser->message.clue = diagnoser_suspect(diagnoser, line, role, origin);
-    if (clue)
-        tb_buf_puts(&clue->preamble, tb_buf_text(&earlier));
+    forget_own_error(diagnoser, &earlier);
+    struct error *error = diagnoser->message.error = record_error(diagnoser, line, role, origin);
+    if (error)
+        tb_buf_puts(&error->preamble, tb_buf_text(&earlier));
     tb_buf_done(&earlier);
 }
 
 /* "Failed to run X" adds nothing to what X has just said. */
 static void credit_tool_before(struct tb_diagnoser *diagnoser, const struct line *line)
 {
-    struct clue *before = suspects_latest(&diagnoser->suspects);
+    struct error *before = errors_latest(&diagnoser->errors);
 
     if (before && before->role == ROLE_LIKELY && before->work == diagnoser->work && strcasestr(line->key, "fail"))
         before->role = ROLE_ERROR;
@@ -56,50 +56,50 @@ static void credit_tool_before(struct tb_diagnoser *diagnoser, const struct line
 static void read_cmake_error(struct tb_diagnoser *diagnoser, const struct line *line, bool first)
 {
     enum role role = latest_role(diagnoser);
-    struct clue *clue = own_clue(diagnoser);
+    struct error *error = own_error(diagnoser);
 
     if (first && role_is_fallout(role)) {
         diagnoser->message.kind = MESSAGE_CMAKE_WARNING; /* "Error generating file" has nothing more to say */
-        diagnoser_judge(diagnoser, line, ROLE_TRAILER);
+        follow_role(diagnoser, line, ROLE_TRAILER);
     } else if (first) {
         credit_tool_before(diagnoser, line);
-        replace_own_clue(diagnoser, line, ROLE_ERROR, ORIGIN_CMAKE);
+        replace_own_error(diagnoser, line, ROLE_ERROR, ORIGIN_CMAKE);
         diagnoser->configuring = true;
-        diagnoser_signal(diagnoser, TB_LOG_ERROR, line->text, NULL, NULL);
-    } else if (clue && clue->role == ROLE_ERROR && (role == ROLE_COMPILER || role_rank(role) == ROLE_ROOT)) {
-        replace_own_clue(diagnoser, line, role, ORIGIN_CMAKE);
-    } else if (clue && clue->preamble.length == 0 && line->indent > clue->indent && role_rank(role) != ROLE_NONE) {
-        replace_own_clue(diagnoser, line, ROLE_ERROR, ORIGIN_CMAKE);
-    } else if (clue) {
-        clue_add_message(clue, line->key);
+        emit_event(diagnoser, TB_LOG_ERROR, line->text, NULL, NULL);
+    } else if (error && error->role == ROLE_ERROR && (role == ROLE_COMPILER || role_rank(role) == ROLE_ROOT)) {
+        replace_own_error(diagnoser, line, role, ORIGIN_CMAKE);
+    } else if (error && error->preamble.length == 0 && line->indent > error->indent && role_rank(role) != ROLE_NONE) {
+        replace_own_error(diagnoser, line, ROLE_ERROR, ORIGIN_CMAKE);
+    } else if (error) {
+        error_add_message(error, line->key);
     }
 }
 
-void message_begin(struct tb_diagnoser *diagnoser, const struct line *line, enum shape_kind shape)
+void message_begin(struct tb_diagnoser *diagnoser, const struct line *line, enum line_kind shape)
 {
     struct message *message = &diagnoser->message;
 
-    if (shape == SHAPE_CHAINED) {
+    if (shape == LINE_IS_CHAINED) {
         message->chained = true;
         return;
     }
-    bool chained = shape == SHAPE_TRACEBACK && message->chained;
-    *message = (struct message){.indent = line->indent, .chained = chained, .clue = chained ? message->clue : NULL};
-    message->kind = shape == SHAPE_TRACEBACK     ? MESSAGE_TRACEBACK
-                    : shape == SHAPE_CMAKE_ERROR ? MESSAGE_CMAKE_ERROR
-                                                 : MESSAGE_CMAKE_WARNING;
+    bool chained = shape == LINE_IS_TRACEBACK && message->chained;
+    *message = (struct message){.indent = line->indent, .chained = chained, .error = chained ? message->error : NULL};
+    message->kind = shape == LINE_IS_TRACEBACK     ? MESSAGE_TRACEBACK
+                    : shape == LINE_IS_CMAKE_ERROR ? MESSAGE_CMAKE_ERROR
+                                                   : MESSAGE_CMAKE_WARNING;
     /* "CMake Error: text" has no indented part. */
-    if (shape == SHAPE_CMAKE_ERROR && (tb_after(line->key, "CMake Error: ") || strstr(line->key, "): "))) {
+    if (shape == LINE_IS_CMAKE_ERROR && (tb_after(line->key, "CMake Error: ") || strstr(line->key, "): "))) {
         message->lines = 1;
         read_cmake_error(diagnoser, line, true);
     }
 }
 
-static bool is_inside_cmake_message(struct message *message, const struct line *line, enum shape_kind shape)
+static bool is_inside_cmake_message(struct message *message, const struct line *line, enum line_kind shape)
 {
     bool error = message->kind == MESSAGE_CMAKE_ERROR;
 
-    if (shape == SHAPE_BLANK)
+    if (shape == LINE_IS_BLANK)
         return message->lines == 0 || ((message->indented || error) && !message->calls);
     if (message->lines == 0)
         message->indented = line->indent > message->indent;
@@ -107,8 +107,8 @@ static bool is_inside_cmake_message(struct message *message, const struct line *
     message->probing |= error && target_is_probe(line->key);
     if (message->indented)
         return line->indent > message->indent || tb_after(line->key, "Call Stack (");
-    return shape == SHAPE_TEXT || line->indent > message->indent ||
-           (message->probing && shape != SHAPE_STATUS && shape < SHAPE_CMAKE_ERROR);
+    return shape == LINE_IS_TEXT || line->indent > message->indent ||
+           (message->probing && shape != LINE_IS_STATUS && shape < LINE_IS_CMAKE_ERROR);
 }
 
 /* "ValueError: text", "pkg.errors.Bad" */
@@ -128,28 +128,28 @@ static void read_exception(struct tb_diagnoser *diagnoser, const struct line *li
 {
     struct message *message = &diagnoser->message;
     enum role role = latest_role(diagnoser);
-    bool follows_fallout = message->chained && !own_clue(diagnoser);
+    bool follows_fallout = message->chained && !own_error(diagnoser);
 
     message->kind = MESSAGE_NONE;
     message->chained = false;
     if (role != ROLE_NONE && role_rank(role) == ROLE_NONE) {
-        diagnoser_judge(diagnoser, line, role);
+        follow_role(diagnoser, line, role);
         return;
     }
     /* An exception that says "failed", or that a failed command led to, is likely a wrapper's. */
     role = role == ROLE_LIKELY || (follows_fallout && role < ROLE_ERROR) ? ROLE_LIKELY : TB_MAX(role, ROLE_ERROR);
-    if (role < clue_rank(own_clue(diagnoser)))
+    if (role < error_rank(own_error(diagnoser)))
         return;
     if (!diagnoser->configuring)
-        suspects_end_burst(&diagnoser->suspects, false);
-    replace_own_clue(diagnoser, line, role, ORIGIN_EXCEPTION);
+        errors_end_group(&diagnoser->errors, false);
+    replace_own_error(diagnoser, line, role, ORIGIN_EXCEPTION);
 }
 
-static bool continue_traceback(struct tb_diagnoser *diagnoser, const struct line *line, enum shape_kind shape)
+static bool continue_traceback(struct tb_diagnoser *diagnoser, const struct line *line, enum line_kind shape)
 {
     struct message *message = &diagnoser->message;
 
-    if (shape == SHAPE_BLANK)
+    if (shape == LINE_IS_BLANK)
         return true;
     if (message->lines++ == 0)
         message->indented = line->indent > message->indent;
@@ -160,9 +160,9 @@ static bool continue_traceback(struct tb_diagnoser *diagnoser, const struct line
         return true;
     }
     /* Another job's line may come in the middle. */
-    if (message->lines > FLAT_TRACEBACK_LINES_MAX || (shape != SHAPE_TEXT && shape != SHAPE_STEP))
+    if (message->lines > FLAT_TRACEBACK_LINES_MAX || (shape != LINE_IS_TEXT && shape != LINE_IS_STEP))
         message->kind = MESSAGE_NONE;
-    return !message->indented && shape == SHAPE_TEXT && latest_role(diagnoser) < ROLE_ERROR;
+    return !message->indented && shape == LINE_IS_TEXT && latest_role(diagnoser) < ROLE_ERROR;
 }
 
 bool message_is_warning(const struct message *message, const struct line *line)
@@ -170,7 +170,7 @@ bool message_is_warning(const struct message *message, const struct line *line)
     return message->kind == MESSAGE_CMAKE_WARNING && line->indent > message->indent;
 }
 
-bool message_continue(struct tb_diagnoser *diagnoser, const struct line *line, enum shape_kind shape)
+bool message_continue(struct tb_diagnoser *diagnoser, const struct line *line, enum line_kind shape)
 {
     struct message *message = &diagnoser->message;
 
@@ -179,12 +179,12 @@ bool message_continue(struct tb_diagnoser *diagnoser, const struct line *line, e
     if (message->kind == MESSAGE_TRACEBACK)
         return continue_traceback(diagnoser, line, shape);
     if (!is_inside_cmake_message(message, line, shape) ||
-        (!message->indented && message->kind == MESSAGE_CMAKE_WARNING && shape == SHAPE_TEXT &&
+        (!message->indented && message->kind == MESSAGE_CMAKE_WARNING && shape == LINE_IS_TEXT &&
          latest_role(diagnoser) == ROLE_COMPILER)) {
         message->kind = MESSAGE_NONE;
         return false;
     }
-    if (shape == SHAPE_BLANK)
+    if (shape == LINE_IS_BLANK)
         return true;
     if (message->kind == MESSAGE_CMAKE_ERROR && !message->calls)
         read_cmake_error(diagnoser, line, message->lines == 0);

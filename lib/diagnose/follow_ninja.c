@@ -10,10 +10,10 @@ void ninja_end_job(struct tb_diagnoser *diagnoser)
 
     if (!job->line)
         return;
-    struct verdict verdict = verdict_new(diagnoser, TOOL_NINJA);
-    verdict.target = job->target;
-    verdict.progress = job->progress;
-    free(verdict_give(diagnoser, &verdict));
+    struct failure_notice notice = notice_new(diagnoser, TOOL_NINJA);
+    notice.target = job->target;
+    notice.progress = job->progress;
+    free(attribute(diagnoser, &notice));
     job->line = 0;
 }
 
@@ -27,14 +27,14 @@ static void job_failed(struct tb_diagnoser *diagnoser, const struct line *line, 
     if (!job->nested)
         job->progress = diagnoser->progress;
     /* A job that has the console, as CMake's install step does, speaks between its step and its verdict. */
-    suspects_clear(&diagnoser->suspects, job->step_line > diagnoser->verdict_line ? job->step_line : line->number - 1);
+    errors_clear(&diagnoser->errors, job->step_line > diagnoser->notice_line ? job->step_line : line->number - 1);
     job->inner_failed = job->nested;
-    job->line = diagnoser->verdict_line = line->number;
+    job->line = diagnoser->notice_line = line->number;
     job->awaits_command = true;
     memcpy(job->target, shape->target, strlen(shape->target) + 1);
-    if (recent_at(&diagnoser->recent, 0)->role == ROLE_KILLED)
-        diagnoser_suspect(diagnoser, line, ROLE_LIKELY, ORIGIN_LINE); /* [code=137], unless the job says more */
-    diagnoser_signal(diagnoser, TB_LOG_NINJA_FAILED, line->text, shape->target, NULL);
+    if (history_at(&diagnoser->history, 0)->role == ROLE_KILLED)
+        record_error(diagnoser, line, ROLE_LIKELY, ORIGIN_LINE); /* [code=137], unless the job says more */
+    emit_event(diagnoser, TB_LOG_NINJA_FAILED, line->text, shape->target, NULL);
 }
 
 static void stopped(struct tb_diagnoser *diagnoser, const struct line *line)
@@ -42,16 +42,16 @@ static void stopped(struct tb_diagnoser *diagnoser, const struct line *line)
     bool interrupted = strstr(line->key, "interrupted") != NULL;
 
     ninja_end_job(diagnoser);
-    struct reporter *ninja = cascade_find(&diagnoser->cascade, TOOL_NINJA, 0, 0);
+    struct tool_failures *ninja = failed_tools_find(&diagnoser->tools, TOOL_NINJA, 0, 0);
     if (ninja && !diagnoser->job.nested) {
-        reporter_exits(ninja, diagnoser->work);
+        tool_exits(ninja, diagnoser->work);
     } else if (!ninja && !(interrupted && diagnoser->signalled)) {
         diagnoser->interrupted = interrupted;
-        verdict_of_wrapper(diagnoser, ROLE_FALLOUT); /* the paste lacks its FAILED: */
+        attribute_to_wrapper(diagnoser, ROLE_FALLOUT); /* the paste lacks its FAILED: */
     }
     diagnoser->job.nested = false;
-    diagnoser->verdict_line = line->number;
-    diagnoser_signal(diagnoser, TB_LOG_NINJA_STOPPED, line->text, NULL, NULL);
+    diagnoser->notice_line = line->number;
+    emit_event(diagnoser, TB_LOG_NINJA_STOPPED, line->text, NULL, NULL);
 }
 
 /* The next step ends a job's output, unless its count starts afresh: then it is that of a ninja inside the job. */
@@ -66,14 +66,14 @@ static void stepped(struct tb_diagnoser *diagnoser, struct tb_progress progress)
         ninja_end_job(diagnoser);
 }
 
-void ninja_follow(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape)
+void follow_ninja(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape)
 {
-    if (shape->kind == SHAPE_NINJA_STEP)
+    if (shape->kind == LINE_IS_NINJA_STEP)
         diagnoser->job.step_line = line->number;
 
-    if (shape->kind == SHAPE_NINJA_FAILED)
+    if (shape->kind == LINE_IS_NINJA_FAILED)
         job_failed(diagnoser, line, shape);
-    else if (shape->kind == SHAPE_NINJA_STOPPED)
+    else if (shape->kind == LINE_IS_NINJA_STOPPED)
         stopped(diagnoser, line);
     else if (diagnoser->job.line)
         stepped(diagnoser, shape->progress);

@@ -145,9 +145,9 @@ static int evaluate(char *condition, const struct known *known)
     return compares(tb_vars_get(&known->items, name), relation, words) != negated;
 }
 
-static int evaluate_all(const char *guard, const struct known *known)
+static int evaluate_all(const char *condition, const struct known *known)
 {
-    char *copy = tb_strdup(guard);
+    char *copy = tb_strdup(condition);
     int least = 1;
 
     for (char *rest = copy; rest;) {
@@ -159,14 +159,14 @@ static int evaluate_all(const char *guard, const struct known *known)
     return least;
 }
 
-bool guard_holds(const char *guard, const struct known *known)
+bool condition_holds(const char *condition, const struct known *known)
 {
-    return !guard || evaluate_all(guard, known) > 0;
+    return !condition || evaluate_all(condition, known) > 0;
 }
 
-const char *guard_mistake(const char *guard)
+const char *condition_mistake(const char *condition)
 {
-    return evaluate_all(guard, &(struct known){0}) < 0
+    return evaluate_all(condition, &(struct known){0}) < 0
                ? "a condition is a fact or a $VARIABLE, then = < <= > >= or ~ and a value, with spaces between"
                : NULL;
 }

@@ -18,8 +18,8 @@ bool known_holds_word(const struct known *known, const char *variable, const cha
 void known_split(const struct known *known, struct tb_strv *facts, struct tb_strv *variables);
 
 /* Conditions, such as "cuda >= 10.1, !soc, $USE_NCCL = 0". A NULL guard holds. */
-bool guard_holds(const char *guard, const struct known *known);
-const char *guard_mistake(const char *guard);
+bool condition_holds(const char *condition, const struct known *known);
+const char *condition_mistake(const char *condition);
 
 /* Fills in "{name}" and "{name|default}". Returns NULL when a value is unknown and has no default. */
 char *template_fill(const char *template, const struct known *known);

@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-struct past_line *recent_add(struct recent *recent, const struct line *line, enum shape_kind shape)
+struct past_line *history_add(struct line_history *history, const struct line *line, enum line_kind shape)
 {
-    struct past_line *past = &recent->lines[recent->count++ % RECENT_LINES];
-    size_t length = TB_MIN(line->text_length, RECENT_TEXT_MAX - 1);
+    struct past_line *past = &history->lines[history->count++ % HISTORY_LINES];
+    size_t length = TB_MIN(line->text_length, HISTORY_TEXT_MAX - 1);
 
     past->number = line->number;
     past->shape = shape;
@@ -18,20 +18,21 @@ struct past_line *recent_add(struct recent *recent, const struct line *line, enu
     return past;
 }
 
-const struct past_line *recent_at(const struct recent *recent, size_t age)
+const struct past_line *history_at(const struct line_history *history, size_t age)
 {
-    return age < TB_MIN(recent->count, RECENT_LINES) ? &recent->lines[(recent->count - 1 - age) % RECENT_LINES] : NULL;
+    return age < TB_MIN(history->count, HISTORY_LINES) ? &history->lines[(history->count - 1 - age) % HISTORY_LINES]
+                                                       : NULL;
 }
 
-bool is_boundary(enum shape_kind shape)
+bool is_boundary(enum line_kind shape)
 {
-    return shape != SHAPE_TEXT && shape != SHAPE_BLANK && shape != SHAPE_TRACEBACK && shape != SHAPE_CHAINED &&
-           shape != SHAPE_CMAKE_ERROR;
+    return shape != LINE_IS_TEXT && shape != LINE_IS_BLANK && shape != LINE_IS_TRACEBACK && shape != LINE_IS_CHAINED &&
+           shape != LINE_IS_CMAKE_ERROR;
 }
 
 static bool is_noise(const struct past_line *past, const struct matcher *matcher)
 {
-    char key[RECENT_TEXT_MAX];
+    char key[HISTORY_TEXT_MAX];
 
     fold_quotation_marks(past->text, key);
     return past->role == ROLE_NOISE || matcher_is_noise(matcher, key);
@@ -44,27 +45,28 @@ static bool has_words(const char *text)
 }
 
 /* Whether a job may have said it, as opposed to a build tool or a wrapper. */
-static bool is_speech(const struct past_line *past)
+static bool is_job_output(const struct past_line *past)
 {
-    return past->shape == SHAPE_TEXT && !past->quoted && past->role <= ROLE_HINT && has_words(past->text);
+    return past->shape == LINE_IS_TEXT && !past->quoted && past->role <= ROLE_HINT && has_words(past->text);
 }
 
-const struct past_line *recent_last_words(const struct recent *recent, const struct matcher *matcher, uint64_t after)
+const struct past_line *history_last_output(const struct line_history *history, const struct matcher *matcher,
+                                            uint64_t after)
 {
     const struct past_line *past, *last = NULL, *located = NULL;
 
-    for (size_t age = 0; (past = recent_at(recent, age)) && past->number > after; age++) {
-        bool aside = past->shape == SHAPE_MAKE_REMARK || past->shape == SHAPE_MAKE_LEAVING;
+    for (size_t age = 0; (past = history_at(history, age)) && past->number > after; age++) {
+        bool aside = past->shape == LINE_IS_MAKE_REMARK || past->shape == LINE_IS_MAKE_LEAVING;
 
         if (age > 0 && is_boundary(past->shape) && !aside)
             break;
-        if (!is_speech(past) && past->role != ROLE_NOISE)
+        if (!is_job_output(past) && past->role != ROLE_NOISE)
             continue;
         /* What is indented under a line belongs to that line, and is as harmless as it is. */
-        bool heads_last = last && last->indent > TB_MAX(past->indent, recent_at(recent, 0)->indent);
+        bool heads_last = last && last->indent > TB_MAX(past->indent, history_at(history, 0)->indent);
         if (!is_noise(past, matcher)) {
             last = !last || heads_last ? past : last;
-            located = place_starts(past->text) ? past : located; /* Go and protoc never say "error" */
+            located = starts_with_location(past->text) ? past : located; /* Go and protoc never say "error" */
         } else if (heads_last) {
             last = located = NULL;
         } else if (last) {
@@ -74,22 +76,23 @@ const struct past_line *recent_last_words(const struct recent *recent, const str
     return located ? located : last;
 }
 
-bool recent_started(const struct recent *recent, const char *target, uint64_t after)
+bool history_started(const struct line_history *history, const char *target, uint64_t after)
 {
     const struct past_line *past;
 
-    for (size_t age = 0; (past = recent_at(recent, age)) && past->number > after; age++)
-        if (past->shape == SHAPE_STEP && strstr(past->text, target))
+    for (size_t age = 0; (past = history_at(history, age)) && past->number > after; age++)
+        if (past->shape == LINE_IS_STEP && strstr(past->text, target))
             return true;
     return false;
 }
 
-bool recent_went_on(const struct recent *recent, uint64_t after, bool any_words)
+bool history_went_on(const struct line_history *history, uint64_t after, bool any_words)
 {
     const struct past_line *past;
 
-    for (size_t age = 0; (past = recent_at(recent, age)) && past->number > after; age++)
-        if (past->shape == SHAPE_STEP || past->role == ROLE_COMPILER || (any_words && is_speech(past) && !past->dying))
+    for (size_t age = 0; (past = history_at(history, age)) && past->number > after; age++)
+        if (past->shape == LINE_IS_STEP || past->role == ROLE_COMPILER ||
+            (any_words && is_job_output(past) && !past->dying))
             return true;
     return false;
 }

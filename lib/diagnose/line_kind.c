@@ -6,53 +6,53 @@
 
 static const struct {
     const char *text;
-    enum shape_kind kind;
+    enum line_kind kind;
 } openings[] = {
-    {"-- Configuring incomplete", SHAPE_CMAKE_GAVE_UP},
-    {"\xe2\x80\x93 Configuring incomplete", SHAPE_CMAKE_GAVE_UP}, /* forums turn -- into a dash */
-    {"-- Configuring done", SHAPE_STEP},
-    {"-- ", SHAPE_STATUS},
-    {"\xe2\x80\x93 ", SHAPE_STATUS},
-    {"CMake Generate step failed", SHAPE_CMAKE_GAVE_UP},
-    {"CMake Error", SHAPE_CMAKE_ERROR},
-    {"CMake Warning", SHAPE_CMAKE_WARNING},
-    {"CMake Deprecation Warning", SHAPE_CMAKE_WARNING},
-    {"FAILED: ", SHAPE_NINJA_FAILED},
-    {"ninja: build stopped", SHAPE_NINJA_STOPPED},
-    {"ninja: error: rebuilding '", SHAPE_NINJA_STOPPED},
-    {"Traceback (most recent call last)", SHAPE_TRACEBACK},
-    {"During handling of the above exception", SHAPE_CHAINED},
-    {"The above exception was the direct cause", SHAPE_CHAINED},
-    {"+ ", SHAPE_STATUS},
-    {"++ ", SHAPE_STATUS},
-    {"checking ", SHAPE_STATUS},
-    {"Checking ", SHAPE_STATUS},
-    {"config.status: ", SHAPE_STATUS},
-    {"running ", SHAPE_STATUS},
-    {"copying ", SHAPE_STATUS},
-    {"creating ", SHAPE_STATUS},
-    {"writing ", SHAPE_STATUS},
-    {"reading manifest ", SHAPE_STATUS},
-    {"adding ", SHAPE_STATUS},
-    {"byte-compiling ", SHAPE_STATUS},
-    {"building '", SHAPE_STATUS},
-    {"Collecting ", SHAPE_STATUS},
-    {"Downloading ", SHAPE_STATUS},
-    {"Requirement already ", SHAPE_STATUS},
-    {"Scanning dependencies ", SHAPE_STATUS},
-    {"Consolidate compiler ", SHAPE_STATUS},
-    {"Making ", SHAPE_STATUS},
-    {"Compiling ", SHAPE_STEP},
-    {"Linking ", SHAPE_STEP},
-    {"libtool: compile: ", SHAPE_STEP},
-    {"libtool: link: ", SHAPE_STEP},
-    {"CC  ", SHAPE_STEP},
-    {"CXX  ", SHAPE_STEP},
-    {"LD  ", SHAPE_STEP},
-    {"CCLD  ", SHAPE_STEP},
-    {"CXXLD  ", SHAPE_STEP},
-    {": && ", SHAPE_STEP},
-    {"cd /", SHAPE_STEP},
+    {"-- Configuring incomplete", LINE_IS_CMAKE_GAVE_UP},
+    {"\xe2\x80\x93 Configuring incomplete", LINE_IS_CMAKE_GAVE_UP}, /* forums turn -- into a dash */
+    {"-- Configuring done", LINE_IS_STEP},
+    {"-- ", LINE_IS_STATUS},
+    {"\xe2\x80\x93 ", LINE_IS_STATUS},
+    {"CMake Generate step failed", LINE_IS_CMAKE_GAVE_UP},
+    {"CMake Error", LINE_IS_CMAKE_ERROR},
+    {"CMake Warning", LINE_IS_CMAKE_WARNING},
+    {"CMake Deprecation Warning", LINE_IS_CMAKE_WARNING},
+    {"FAILED: ", LINE_IS_NINJA_FAILED},
+    {"ninja: build stopped", LINE_IS_NINJA_STOPPED},
+    {"ninja: error: rebuilding '", LINE_IS_NINJA_STOPPED},
+    {"Traceback (most recent call last)", LINE_IS_TRACEBACK},
+    {"During handling of the above exception", LINE_IS_CHAINED},
+    {"The above exception was the direct cause", LINE_IS_CHAINED},
+    {"+ ", LINE_IS_STATUS},
+    {"++ ", LINE_IS_STATUS},
+    {"checking ", LINE_IS_STATUS},
+    {"Checking ", LINE_IS_STATUS},
+    {"config.status: ", LINE_IS_STATUS},
+    {"running ", LINE_IS_STATUS},
+    {"copying ", LINE_IS_STATUS},
+    {"creating ", LINE_IS_STATUS},
+    {"writing ", LINE_IS_STATUS},
+    {"reading manifest ", LINE_IS_STATUS},
+    {"adding ", LINE_IS_STATUS},
+    {"byte-compiling ", LINE_IS_STATUS},
+    {"building '", LINE_IS_STATUS},
+    {"Collecting ", LINE_IS_STATUS},
+    {"Downloading ", LINE_IS_STATUS},
+    {"Requirement already ", LINE_IS_STATUS},
+    {"Scanning dependencies ", LINE_IS_STATUS},
+    {"Consolidate compiler ", LINE_IS_STATUS},
+    {"Making ", LINE_IS_STATUS},
+    {"Compiling ", LINE_IS_STEP},
+    {"Linking ", LINE_IS_STEP},
+    {"libtool: compile: ", LINE_IS_STEP},
+    {"libtool: link: ", LINE_IS_STEP},
+    {"CC  ", LINE_IS_STEP},
+    {"CXX  ", LINE_IS_STEP},
+    {"LD  ", LINE_IS_STEP},
+    {"CCLD  ", LINE_IS_STEP},
+    {"CXXLD  ", LINE_IS_STEP},
+    {": && ", LINE_IS_STEP},
+    {"cd /", LINE_IS_STEP},
 };
 
 void shape_set_target(struct shape *shape, const char *start, const char *end)
@@ -77,14 +77,14 @@ static bool read_progress(const char *key, struct shape *shape)
     const char *at = key[0] == '[' ? read_count(key + 1, &done) : NULL;
 
     if (at && at[0] == '%' && at[1] == ']' && done <= 100) {
-        shape->kind = SHAPE_STEP;
+        shape->kind = LINE_IS_STEP;
         shape->progress.percent = done;
         return true;
     }
     at = at && *at == '/' ? read_count(at + 1, &total) : NULL;
     if (!at || (*at != ']' && *at != ' ') || done > total || total == 0)
         return false;
-    shape->kind = SHAPE_NINJA_STEP;
+    shape->kind = LINE_IS_NINJA_STEP;
     shape->progress = (struct tb_progress){done, total, 100ULL * done / total};
     return true;
 }
@@ -141,7 +141,7 @@ __attribute__((constructor)) static void index_openings(void)
         openings_by_initial[(unsigned char)openings[i].text[0]] |= 1ULL << i;
 }
 
-static enum shape_kind opening_kind(const char *key)
+static enum line_kind opening_kind(const char *key)
 {
     for (uint64_t rows = openings_by_initial[(unsigned char)key[0]]; rows != 0; rows &= rows - 1) {
         size_t row = __builtin_ctzll(rows), i = 1;
@@ -152,7 +152,7 @@ static enum shape_kind opening_kind(const char *key)
         if (!text[i])
             return openings[row].kind;
     }
-    return SHAPE_TEXT;
+    return LINE_IS_TEXT;
 }
 
 /* Warnings and notes can be most of a log, so they are told apart here, before the rules would have to. */
@@ -181,14 +181,14 @@ static void read_text(const char *key, struct shape *shape)
         return;
     shape->harmless = is_compiler_remark(word_end) || is_source_snippet(key);
     if (!shape->harmless && is_command_echo(key, word_end))
-        shape->kind = SHAPE_STEP;
+        shape->kind = LINE_IS_STEP;
 }
 
 /* configure does not end its "checking" line before it gives up, and ninja may stop before any job has run. */
-static bool ends_in_an_error(const char *key, enum shape_kind kind)
+static bool ends_in_an_error(const char *key, enum line_kind kind)
 {
-    return (kind == SHAPE_STATUS && key[0] == 'c' && strstr(key, "error: ")) ||
-           (kind == SHAPE_NINJA_STOPPED && strstr(key, "no known rule"));
+    return (kind == LINE_IS_STATUS && key[0] == 'c' && strstr(key, "error: ")) ||
+           (kind == LINE_IS_NINJA_STOPPED && strstr(key, "no known rule"));
 }
 
 void shape_read(const char *key, struct shape *shape)
@@ -200,12 +200,12 @@ void shape_read(const char *key, struct shape *shape)
     if (read_progress(key, shape))
         return;
 
-    shape->kind = *key ? opening_kind(key) : SHAPE_BLANK;
-    if (shape->kind == SHAPE_NINJA_FAILED)
+    shape->kind = *key ? opening_kind(key) : LINE_IS_BLANK;
+    if (shape->kind == LINE_IS_NINJA_FAILED)
         read_ninja_failure(strchr(key, ' ') + 1, shape);
     else if (ends_in_an_error(key, shape->kind))
-        shape->kind = SHAPE_TEXT;
-    else if (shape->kind == SHAPE_TEXT)
+        shape->kind = LINE_IS_TEXT;
+    else if (shape->kind == LINE_IS_TEXT)
         read_text(key, shape);
 }
 

@@ -4,32 +4,32 @@
 
 #include "tbuild/diagnose.h"
 
-enum shape_kind {
-    SHAPE_TEXT, /* anything else: the rules judge it */
-    SHAPE_BLANK,
-    SHAPE_STATUS, /* -- Looking for pthread.h */
-    SHAPE_STEP,   /* [ 12%] Building, or the echo of a command */
-    SHAPE_NINJA_STEP,
-    SHAPE_NINJA_FAILED,
-    SHAPE_NINJA_STOPPED,
-    SHAPE_MAKE_FAILED,  /* *** [target] Error 1 */
-    SHAPE_MAKE_IGNORED, /* [target] Error 1 (ignored) */
-    SHAPE_MAKE_STOP,    /* *** No rule to make target 'x'.  Stop. */
-    SHAPE_MAKE_WAITING,
-    SHAPE_MAKE_GAVE_UP, /* Target 'all' not remade because of errors, under -k */
-    SHAPE_MAKE_LEAVING,
-    SHAPE_MAKE_REMARK, /* Entering directory, Deleting file */
-    SHAPE_CMAKE_ERROR,
-    SHAPE_CMAKE_WARNING,
-    SHAPE_CMAKE_GAVE_UP,
-    SHAPE_TRACEBACK,
-    SHAPE_CHAINED, /* the sentence between two tracebacks of one failure */
+enum line_kind {
+    LINE_IS_TEXT, /* anything else: the rules judge it */
+    LINE_IS_BLANK,
+    LINE_IS_STATUS, /* -- Looking for pthread.h */
+    LINE_IS_STEP,   /* [ 12%] Building, or the echo of a command */
+    LINE_IS_NINJA_STEP,
+    LINE_IS_NINJA_FAILED,
+    LINE_IS_NINJA_STOPPED,
+    LINE_IS_MAKE_FAILED,  /* *** [target] Error 1 */
+    LINE_IS_MAKE_IGNORED, /* [target] Error 1 (ignored) */
+    LINE_IS_MAKE_STOP,    /* *** No rule to make target 'x'.  Stop. */
+    LINE_IS_MAKE_WAITING,
+    LINE_IS_MAKE_GAVE_UP, /* Target 'all' not remade because of errors, under -k */
+    LINE_IS_MAKE_LEAVING,
+    LINE_IS_MAKE_REMARK, /* Entering directory, Deleting file */
+    LINE_IS_CMAKE_ERROR,
+    LINE_IS_CMAKE_WARNING,
+    LINE_IS_CMAKE_GAVE_UP,
+    LINE_IS_TRACEBACK,
+    LINE_IS_CHAINED, /* the sentence between two tracebacks of one failure */
 };
 
 enum { TARGET_MAX = 512, STATUS_SIGNAL = -1 };
 
 struct shape {
-    enum shape_kind kind;
+    enum line_kind kind;
     struct tb_progress progress; /* of a step */
     int level;                   /* of a make */
     int status;                  /* of make's failed job: its exit status, or STATUS_SIGNAL */

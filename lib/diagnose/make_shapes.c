@@ -62,7 +62,7 @@ static const char *skip_location(const char *start, const char *end)
 }
 
 /* Reads "[Makefile:2: target] Error 1", or a signal's name in place of the status. */
-static bool read_verdict(const char *text, struct shape *shape)
+static bool read_failed_job(const char *text, struct shape *shape)
 {
     const char *close = text[0] == '[' ? strrchr(text, ']') : NULL;
 
@@ -103,25 +103,25 @@ static bool is_giving_up(const char *text)
     return false;
 }
 
-static enum shape_kind starred_kind(const char *text, struct shape *shape)
+static enum line_kind starred_kind(const char *text, struct shape *shape)
 {
-    if (read_verdict(text, shape))
-        return SHAPE_MAKE_FAILED;
+    if (read_failed_job(text, shape))
+        return LINE_IS_MAKE_FAILED;
     if (is_waiting(text))
-        return SHAPE_MAKE_WAITING;
-    return is_fatal(text) ? SHAPE_MAKE_STOP : SHAPE_MAKE_REMARK;
+        return LINE_IS_MAKE_WAITING;
+    return is_fatal(text) ? LINE_IS_MAKE_STOP : LINE_IS_MAKE_REMARK;
 }
 
-static enum shape_kind unstarred_kind(const char *text, struct shape *shape)
+static enum line_kind unstarred_kind(const char *text, struct shape *shape)
 {
-    if (read_verdict(text, shape))
-        return strchr(strrchr(text, ']'), '(') ? SHAPE_MAKE_IGNORED : SHAPE_MAKE_FAILED;
+    if (read_failed_job(text, shape))
+        return strchr(strrchr(text, ']'), '(') ? LINE_IS_MAKE_IGNORED : LINE_IS_MAKE_FAILED;
     if (tb_after(text, "Leaving directory"))
-        return SHAPE_MAKE_LEAVING;
+        return LINE_IS_MAKE_LEAVING;
     if (is_giving_up(text))
-        return SHAPE_MAKE_GAVE_UP;
+        return LINE_IS_MAKE_GAVE_UP;
     /* "make: nvcc: No such file or directory" is for the rules to judge. */
-    return strstr(text, ": ") && !strchr(text, '\'') ? SHAPE_TEXT : SHAPE_MAKE_REMARK;
+    return strstr(text, ": ") && !strchr(text, '\'') ? LINE_IS_TEXT : LINE_IS_MAKE_REMARK;
 }
 
 /* "Makefile:3: *** missing separator.  Stop.", and make 4.1's "Makefile:2: recipe for target 'x' failed". */
@@ -131,13 +131,13 @@ static bool read_makefile_message(const char *colon, struct shape *shape)
         return false;
     const char *text = tb_after(colon + 1 + strspn(colon + 1, "0123456789"), ": ");
     if (text && tb_after(text, "*** ") && is_fatal(text)) {
-        shape->kind = SHAPE_MAKE_STOP;
+        shape->kind = LINE_IS_MAKE_STOP;
         shape->level = -1; /* it does not say */
         return true;
     }
     if (!text || !(tb_after(text, "recipe for target ") || tb_after(text, "die Regel f")))
         return false;
-    shape->kind = SHAPE_MAKE_REMARK;
+    shape->kind = LINE_IS_MAKE_REMARK;
     return true;
 }
 
@@ -150,5 +150,5 @@ bool shape_read_make(const char *key, const char *word_end, struct shape *shape)
 
     const char *starred = skip_stars(text);
     shape->kind = starred ? starred_kind(starred, shape) : unstarred_kind(text, shape);
-    return shape->kind != SHAPE_TEXT;
+    return shape->kind != LINE_IS_TEXT;
 }

@@ -43,7 +43,7 @@ struct prefilter *prefilter_new(void)
     return filter;
 }
 
-static size_t rarest_place(const struct prefilter *filter, const char *literal, size_t length)
+static size_t rarest_offset(const struct prefilter *filter, const char *literal, size_t length)
 {
     size_t best = 0;
     unsigned least = UINT_MAX;
@@ -61,7 +61,7 @@ static size_t rarest_place(const struct prefilter *filter, const char *literal, 
 
 void prefilter_add(struct prefilter *filter, const char *literal)
 {
-    size_t length = strlen(literal), place = rarest_place(filter, literal, length), number = filter->count / STRIDE;
+    size_t length = strlen(literal), place = rarest_offset(filter, literal, length), number = filter->count / STRIDE;
 
     if (filter->count == filter->capacity) {
         filter->capacity = TB_MAX(2 * filter->capacity, 512);

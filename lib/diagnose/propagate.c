@@ -3,231 +3,230 @@
 
 #include <string.h>
 
-static struct reporter *last_of(const struct cascade *cascade)
+static struct tool_failures *last_of(const struct failed_tools *tools)
 {
-    return cascade->count > 0 ? (struct reporter *)&cascade->reporters[cascade->count - 1] : NULL;
+    return tools->count > 0 ? (struct tool_failures *)&tools->items[tools->count - 1] : NULL;
 }
 
 /* Takes a reporter out of the list, and hands it over. */
-static struct reporter extract(struct cascade *cascade, struct reporter *reporter)
+static struct tool_failures extract(struct failed_tools *tools, struct tool_failures *tool)
 {
-    struct reporter taken = *reporter;
+    struct tool_failures taken = *tool;
 
-    memmove(reporter, reporter + 1, (last_of(cascade) - reporter) * sizeof *reporter);
-    cascade->count--;
+    memmove(tool, tool + 1, (last_of(tools) - tool) * sizeof *tool);
+    tools->count--;
     return taken;
 }
 
-static void drop(struct cascade *cascade, struct reporter *reporter)
+static void drop(struct failed_tools *tools, struct tool_failures *tool)
 {
-    struct reporter dropped = extract(cascade, reporter);
+    struct tool_failures dropped = extract(tools, tool);
 
-    reporter_done(&dropped);
+    tool_done(&dropped);
 }
 
-static struct reporter *push(struct cascade *cascade, const struct reporter *reporter)
+static struct tool_failures *push(struct failed_tools *tools, const struct tool_failures *tool)
 {
     /* The oldest gives way, unless it is the outer tool that still waits. */
-    if (cascade->count == REPORTERS_MAX)
-        drop(cascade, &cascade->reporters[cascade->reporters[0].waiting ? 1 : 0]);
-    cascade->reporters[cascade->count++] = *reporter;
-    return last_of(cascade);
+    if (tools->count == FAILED_TOOLS_MAX)
+        drop(tools, &tools->items[tools->items[0].waiting ? 1 : 0]);
+    tools->items[tools->count++] = *tool;
+    return last_of(tools);
 }
 
-struct reporter *cascade_find(struct cascade *cascade, enum tool tool, int level, uint64_t after)
+struct tool_failures *failed_tools_find(struct failed_tools *tools, enum tool_kind kind, int level, uint64_t after)
 {
-    for (size_t i = cascade->count; i-- > 0 && cascade->reporters[i].line > after;)
-        if (cascade->reporters[i].tool == tool && cascade->reporters[i].level == level)
-            return &cascade->reporters[i];
+    for (size_t i = tools->count; i-- > 0 && tools->items[i].line > after;)
+        if (tools->items[i].tool_kind == kind && tools->items[i].level == level)
+            return &tools->items[i];
     return NULL;
 }
 
 /* A tool inside a ninja job knows nothing of what came before that job. */
-static uint64_t horizon_of(const struct verdict *verdict)
+static uint64_t first_line_for(const struct failure_notice *notice)
 {
-    return verdict->tool == TOOL_NINJA ? 0 : verdict->job_line;
+    return notice->tool_kind == TOOL_NINJA ? 0 : notice->job_line;
 }
 
 /* The reporter that this verdict comes from, if it has spoken before. */
-static struct reporter *find_speaker(struct cascade *cascade, const struct verdict *verdict)
+static struct tool_failures *find_sender(struct failed_tools *tools, const struct failure_notice *notice)
 {
-    struct reporter *same = cascade_find(cascade, verdict->tool, verdict->level, horizon_of(verdict));
+    struct tool_failures *same = failed_tools_find(tools, notice->tool_kind, notice->level, first_line_for(notice));
 
-    return same && reporter_is_unfinished(same) && !verdict->restarted && !reporter_is_left_behind(same, verdict->work)
-               ? same
-               : NULL;
+    return same && tool_is_unfinished(same) && !notice->restarted && !tool_was_tolerated(same, notice->work) ? same
+                                                                                                             : NULL;
 }
 
 /* The reporter whose failure this verdict may be passing on. */
-static struct reporter *find_child(struct cascade *cascade, const struct verdict *verdict, bool has_clue)
+static struct tool_failures *find_child(struct failed_tools *tools, const struct failure_notice *notice, bool has_error)
 {
-    const struct reporter *speaker = find_speaker(cascade, verdict);
-    bool past_speaker = false;
+    const struct tool_failures *sender = find_sender(tools, notice);
+    bool past_sender = false;
 
-    for (size_t i = cascade->count; i-- > 0 && cascade->reporters[i].line > verdict->job_line;) {
-        struct reporter *reporter = &cascade->reporters[i];
-        bool below = verdict->tool != TOOL_MAKE || reporter->tool != TOOL_MAKE || reporter->level > verdict->level ||
-                     reporter->wrapped != ROLE_NONE || (!has_clue && !reporter_is_unfinished(reporter));
+    for (size_t i = tools->count; i-- > 0 && tools->items[i].line > notice->job_line;) {
+        struct tool_failures *tool = &tools->items[i];
+        bool below = notice->tool_kind != TOOL_MAKE || tool->tool_kind != TOOL_MAKE || tool->level > notice->level ||
+                     tool->wrapped != ROLE_NONE || (!has_error && !tool_is_unfinished(tool));
 
-        if (reporter == speaker)
-            past_speaker = true;
-        else if (below && (!past_speaker || reporter_is_unfinished(reporter)))
-            return reporter;
+        if (tool == sender)
+            past_sender = true;
+        else if (below && (!past_sender || tool_is_unfinished(tool)))
+            return tool;
     }
     return NULL;
 }
 
 /* Whether it may say no more than that something has failed. */
-static bool only_complains(const struct clue *clue)
+static bool only_complains(const struct error *error)
 {
-    return clue_rank(clue) < ROLE_ERROR && strcasestr(clue->text, "fail");
+    return error_rank(error) < ROLE_ERROR && strcasestr(error->text, "fail");
 }
 
-static bool passes_on_sub_make(const struct reporter *child, const struct verdict *verdict, const struct clue *clue)
+static bool passes_on_sub_make(const struct tool_failures *child, const struct failure_notice *notice,
+                               const struct error *error)
 {
-    if (verdict->status == MAKE_FAILURE_STATUS)
-        return clue_rank(clue) < ROLE_ERROR || reporter_is_unfinished(child) ||
-               !reporter_is_left_behind(child, verdict->work);
+    if (notice->status == MAKE_FAILURE_STATUS)
+        return error_rank(error) < ROLE_ERROR || tool_is_unfinished(child) || !tool_was_tolerated(child, notice->work);
     /* "$(MAKE) || exit 1" adds at most a word of complaint. */
-    return !clue || only_complains(clue) || (child->generated && clue_rank(clue) < ROLE_ERROR);
+    return !error || only_complains(error) || (child->generated && error_rank(error) < ROLE_ERROR);
 }
 
-static bool passes_on(const struct reporter *child, const struct verdict *verdict, const struct clue *clue)
+static bool passes_on(const struct tool_failures *child, const struct failure_notice *notice, const struct error *error)
 {
-    bool left_behind = reporter_is_left_behind(child, verdict->work);
+    bool tolerated = tool_was_tolerated(child, notice->work);
 
-    if (child->wrapped == ROLE_FINAL && reporter_has_cause(child))
+    if (child->wrapped == ROLE_FINAL && tool_has_cause(child))
         return true;
-    if (clue && clue->unit && target_is_made_from(verdict->target, clue->unit))
+    if (error && error->unit && target_is_made_from(notice->target, error->unit))
         return false;
-    if (verdict->tool == TOOL_MAKE && child->tool == TOOL_MAKE && child->level > verdict->level)
-        return passes_on_sub_make(child, verdict, clue);
-    if (!clue)
-        return !left_behind || verdict->tool != TOOL_MAKE || child->tool == TOOL_WRAPPER;
-    if (!reporter_has_cause(child) && child->tool == TOOL_WRAPPER)
+    if (notice->tool_kind == TOOL_MAKE && child->tool_kind == TOOL_MAKE && child->level > notice->level)
+        return passes_on_sub_make(child, notice, error);
+    if (!error)
+        return !tolerated || notice->tool_kind != TOOL_MAKE || child->tool_kind == TOOL_WRAPPER;
+    if (!tool_has_cause(child) && child->tool_kind == TOOL_WRAPPER)
         return false;
-    if (!reporter_has_cause(child))
-        return (clue->role == ROLE_SPEECH || only_complains(clue)) && !left_behind;
-    bool status_fits = verdict->status <= MAKE_FAILURE_STATUS || child->wrapped != ROLE_NONE;
-    return (clue_rank(clue) < ROLE_ERROR || clue_may_wrap(clue)) && !left_behind && status_fits;
+    if (!tool_has_cause(child))
+        return (error->role == ROLE_LAST_OUTPUT || only_complains(error)) && !tolerated;
+    bool status_fits = notice->status <= MAKE_FAILURE_STATUS || child->wrapped != ROLE_NONE;
+    return (error_rank(error) < ROLE_ERROR || error_may_wrap(error)) && !tolerated && status_fits;
 }
 
 /* Whether the last failure stands whatever comes next: a wrapper has closed its case, or this is a replay of it or a
  * probe. */
-static bool is_settled(const struct reporter *last, const struct verdict *verdict, const struct failure *failure)
+static bool is_settled(const struct tool_failures *last, const struct failure_notice *notice,
+                       const struct failure *failure)
 {
-    if (!last || !reporter_has_cause(last) || last->line <= horizon_of(verdict))
+    if (!last || !tool_has_cause(last) || last->line <= first_line_for(notice))
         return false;
-    return (last->wrapped >= ROLE_VERDICT && !reporter_is_left_behind(last, verdict->work)) ||
-           target_is_probe(verdict->target) || failure_repeats(&last->failures[0], failure);
+    return (last->wrapped >= ROLE_VERDICT && !tool_was_tolerated(last, notice->work)) ||
+           target_is_probe(notice->target) || failure_repeats(&last->failures[0], failure);
 }
 
-static void note_word(struct reporter *reporter, const struct verdict *verdict)
+static void note_notice(struct tool_failures *tool, const struct failure_notice *notice)
 {
-    reporter->wrapped = TB_MAX(reporter->wrapped, verdict->role);
-    reporter->line = verdict->line;
-    reporter->work = verdict->work;
+    tool->wrapped = TB_MAX(tool->wrapped, notice->role);
+    tool->line = notice->line;
+    tool->work = notice->work;
 }
 
-static void add_own_failure(struct cascade *cascade, struct reporter *reporter, const struct verdict *verdict,
-                            struct clue *clue)
+static void add_own_failure(struct failed_tools *tools, struct tool_failures *tool, const struct failure_notice *notice,
+                            struct error *error)
 {
-    struct failure failure = {clue, *verdict->target ? tb_strdup(verdict->target) : NULL, verdict->progress};
-    struct reporter *last = last_of(cascade);
+    struct failure failure = {error, *notice->target ? tb_strdup(notice->target) : NULL, notice->progress};
+    struct tool_failures *last = last_of(tools);
 
-    if (is_settled(last, verdict, &failure)) {
-        reporter->wrapped = last->wrapped;
-        reporter_adopt(reporter, extract(cascade, last), "");
+    if (is_settled(last, notice, &failure)) {
+        tool->wrapped = last->wrapped;
+        tool_adopt(tool, extract(tools, last), "");
     }
-    reporter_add(reporter, failure);
+    tool_add_failure(tool, failure);
 }
 
-bool cascade_add(struct cascade *cascade, const struct verdict *verdict, struct clue *clue)
+bool failed_tools_add(struct failed_tools *tools, const struct failure_notice *notice, struct error *error)
 {
-    struct reporter *child = find_child(cascade, verdict, clue != NULL);
-    bool passed_on = child && passes_on(child, verdict, clue);
+    struct tool_failures *child = find_child(tools, notice, error != NULL);
+    bool passed_on = child && passes_on(child, notice, error);
 
-    if (passed_on && verdict->tool == TOOL_WRAPPER) {
-        note_word(child, verdict);
+    if (passed_on && notice->tool_kind == TOOL_WRAPPER) {
+        note_notice(child, notice);
         return false;
     }
-    struct reporter taken = passed_on ? extract(cascade, child) : (struct reporter){0};
-    struct reporter *speaker = find_speaker(cascade, verdict);
-    struct reporter reporter = speaker ? extract(cascade, speaker) : (struct reporter){verdict->tool, verdict->level};
+    struct tool_failures taken = passed_on ? extract(tools, child) : (struct tool_failures){0};
+    struct tool_failures *sender = find_sender(tools, notice);
+    struct tool_failures tool =
+        sender ? extract(tools, sender) : (struct tool_failures){notice->tool_kind, notice->level};
 
     if (passed_on)
-        reporter_adopt(&reporter, taken, verdict->target);
+        tool_adopt(&tool, taken, notice->target);
     else
-        add_own_failure(cascade, &reporter, verdict, clue);
-    reporter.generated = verdict->generated;
-    reporter.waiting |= verdict->tool == TOOL_NINJA || verdict->tool == TOOL_CMAKE;
-    note_word(&reporter, verdict);
-    push(cascade, &reporter);
+        add_own_failure(tools, &tool, notice, error);
+    tool.generated = notice->generated;
+    tool.waiting |= notice->tool_kind == TOOL_NINJA || notice->tool_kind == TOOL_CMAKE;
+    note_notice(&tool, notice);
+    push(tools, &tool);
     return !passed_on;
 }
 
-struct reporter *cascade_gather(struct cascade *cascade, struct reporter *make, uint64_t after)
+struct tool_failures *failed_tools_gather(struct failed_tools *tools, struct tool_failures *make, uint64_t after)
 {
-    struct reporter whole = extract(cascade, make);
+    struct tool_failures whole = extract(tools, make);
 
-    while ((make = cascade_find(cascade, TOOL_MAKE, whole.level, after)) && make->wrapped == ROLE_NONE)
-        reporter_adopt(&whole, extract(cascade, make), "");
-    return push(cascade, &whole);
+    while ((make = failed_tools_find(tools, TOOL_MAKE, whole.level, after)) && make->wrapped == ROLE_NONE)
+        tool_adopt(&whole, extract(tools, make), "");
+    return push(tools, &whole);
 }
 
-void cascade_ignore(struct cascade *cascade, int level, uint64_t work)
+void failed_tools_ignore(struct failed_tools *tools, int level, uint64_t work)
 {
-    struct reporter *last = last_of(cascade);
-    bool below = last && (last->tool != TOOL_MAKE || last->level > level);
+    struct tool_failures *last = last_of(tools);
+    bool below = last && (last->tool_kind != TOOL_MAKE || last->level > level);
 
-    if (below && last->wrapped != ROLE_FINAL && !(last->tool == TOOL_NINJA && last->waiting) &&
-        (last->tool == TOOL_MAKE ? !last->generated : !reporter_is_left_behind(last, work)))
-        drop(cascade, last);
+    if (below && last->wrapped != ROLE_FINAL && !(last->tool_kind == TOOL_NINJA && last->waiting) &&
+        (last->tool_kind == TOOL_MAKE ? !last->generated : !tool_was_tolerated(last, work)))
+        drop(tools, last);
 }
 
-bool cascade_is_doomed(const struct cascade *cascade, enum role death, uint64_t work)
+bool failed_tools_are_ending_jobs(const struct failed_tools *tools, enum role death, uint64_t work)
 {
-    for (const struct reporter *at = cascade->reporters; at < cascade->reporters + cascade->count; at++) {
+    for (const struct tool_failures *at = tools->items; at < tools->items + tools->count; at++) {
         /* A make that waits gives no sign when it exits, so a job that was killed much later may be another's. */
-        bool may_have_exited = at->tool == TOOL_MAKE && !at->generated && work - at->work >= WORK_STEP;
+        bool may_have_exited = at->tool_kind == TOOL_MAKE && !at->generated && work - at->work >= WORK_STEP;
 
-        if (reporter_is_unfinished(at) && !reporter_is_left_behind(at, work) &&
-            (death != ROLE_KILLED || !may_have_exited))
+        if (tool_is_unfinished(at) && !tool_was_tolerated(at, work) && (death != ROLE_KILLED || !may_have_exited))
             return true;
     }
     return false;
 }
 
-bool cascade_recovered(const struct cascade *cascade, uint64_t work)
+bool failed_tools_recovered(const struct failed_tools *tools, uint64_t work)
 {
-    return cascade->count == 0 || reporter_is_left_behind(last_of(cascade), work);
+    return tools->count == 0 || tool_was_tolerated(last_of(tools), work);
 }
 
-bool cascade_lacks_cause(const struct cascade *cascade, uint64_t work)
+bool failed_tools_lack_cause(const struct failed_tools *tools, uint64_t work)
 {
-    return !cascade_recovered(cascade, work) && !reporter_has_cause(last_of(cascade));
+    return !failed_tools_recovered(tools, work) && !tool_has_cause(last_of(tools));
 }
 
-const struct reporter *cascade_conclude(struct cascade *cascade)
+const struct tool_failures *failed_tools_conclude(struct failed_tools *tools)
 {
-    if (cascade->count == 0)
+    if (tools->count == 0)
         return NULL;
 
     /* In a log that was cut short, some failures were still on their way up. */
-    struct reporter last = extract(cascade, last_of(cascade));
-    for (size_t i = cascade->count; i-- > 0;) {
-        struct reporter *earlier = &cascade->reporters[i];
-        bool above = earlier->tool == TOOL_NINJA || (last.tool == TOOL_MAKE && earlier->level < last.level);
+    struct tool_failures last = extract(tools, last_of(tools));
+    for (size_t i = tools->count; i-- > 0;) {
+        struct tool_failures *earlier = &tools->items[i];
+        bool above = earlier->tool_kind == TOOL_NINJA || (last.tool_kind == TOOL_MAKE && earlier->level < last.level);
 
-        if (reporter_is_unfinished(earlier) && (above || earlier->generated) &&
-            !reporter_is_left_behind(earlier, last.work))
-            reporter_adopt(&last, extract(cascade, earlier), "");
+        if (tool_is_unfinished(earlier) && (above || earlier->generated) && !tool_was_tolerated(earlier, last.work))
+            tool_adopt(&last, extract(tools, earlier), "");
     }
-    return push(cascade, &last);
+    return push(tools, &last);
 }
 
-void cascade_done(struct cascade *cascade)
+void failed_tools_done(struct failed_tools *tools)
 {
-    while (cascade->count > 0)
-        drop(cascade, last_of(cascade));
+    while (tools->count > 0)
+        drop(tools, last_of(tools));
 }

@@ -5,11 +5,11 @@
 
 #include "tool_failures.h"
 
-enum { MAKE_FAILURE_STATUS = 2, REPORTERS_MAX = 12 };
+enum { MAKE_FAILURE_STATUS = 2, FAILED_TOOLS_MAX = 12 };
 
 /* A tool's word that a job has failed. */
-struct verdict {
-    enum tool tool;
+struct failure_notice {
+    enum tool_kind tool_kind;
     enum role role;     /* of a wrapper's line */
     const char *target; /* or empty */
     int level, status;
@@ -20,27 +20,27 @@ struct verdict {
     struct tb_progress progress;
 };
 
-struct cascade {
-    struct reporter reporters[REPORTERS_MAX]; /* the last spoke last */
+struct failed_tools {
+    struct tool_failures items[FAILED_TOOLS_MAX]; /* the last spoke last */
     size_t count;
 };
 
 /* Takes the job's best clue, if any. Returns true when it keeps it, false when the verdict only passes a failure on. */
-bool cascade_add(struct cascade *cascade, const struct verdict *verdict, struct clue *clue);
+bool failed_tools_add(struct failed_tools *tools, const struct failure_notice *notice, struct error *error);
 /* The latest reporter of this tool and level that spoke after the line, or NULL. */
-struct reporter *cascade_find(struct cascade *cascade, enum tool tool, int level, uint64_t after);
+struct tool_failures *failed_tools_find(struct failed_tools *tools, enum tool_kind kind, int level, uint64_t after);
 /* make -k says that all the failures of its level were its own. Returns it, with them. */
-struct reporter *cascade_gather(struct cascade *cascade, struct reporter *make, uint64_t after);
+struct tool_failures *failed_tools_gather(struct failed_tools *tools, struct tool_failures *make, uint64_t after);
 /* A make of this level has ignored a failed recipe, and with it the sub-make that the recipe ran. */
-void cascade_ignore(struct cascade *cascade, int level, uint64_t work);
+void failed_tools_ignore(struct failed_tools *tools, int level, uint64_t work);
 /* Whether a tool is waiting for its jobs after a failure, and so may be having them ended. */
-bool cascade_is_doomed(const struct cascade *cascade, enum role death, uint64_t work);
+bool failed_tools_are_ending_jobs(const struct failed_tools *tools, enum role death, uint64_t work);
 /* Whether the build went on after the last failure, and nothing says that it failed. */
-bool cascade_recovered(const struct cascade *cascade, uint64_t work);
+bool failed_tools_recovered(const struct failed_tools *tools, uint64_t work);
 /* Whether the last failure stands, and nothing tells why. */
-bool cascade_lacks_cause(const struct cascade *cascade, uint64_t work);
+bool failed_tools_lack_cause(const struct failed_tools *tools, uint64_t work);
 /* Gathers the failures that ended the build, best cause first. NULL when there are none. */
-const struct reporter *cascade_conclude(struct cascade *cascade);
-void cascade_done(struct cascade *cascade);
+const struct tool_failures *failed_tools_conclude(struct failed_tools *tools);
+void failed_tools_done(struct failed_tools *tools);
 
 #endif

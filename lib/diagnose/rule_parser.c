@@ -61,16 +61,17 @@ static bool add_pattern(struct parser *parser, struct patterns *patterns, const 
            (!parser->compile || pattern_compile(pattern, &parser->mistake));
 }
 
-static bool add_step(struct parser *parser, enum action action, const char *guard, const char *text)
+static bool add_step(struct parser *parser, enum action action, const char *condition, const char *text)
 {
     struct rule *rule = parser->rule;
 
     rule->steps = tb_resize(rule->steps, rule->step_count + 1, sizeof *rule->steps);
-    rule->steps[rule->step_count++] = (struct step){action, guard ? tb_strdup(guard) : NULL, tb_strdup(text)};
-    return accept_unless(parser, guard ? guard_mistake(guard) : NULL) && accept_unless(parser, template_mistake(text));
+    rule->steps[rule->step_count++] = (struct step){action, condition ? tb_strdup(condition) : NULL, tb_strdup(text)};
+    return accept_unless(parser, condition ? condition_mistake(condition) : NULL) &&
+           accept_unless(parser, template_mistake(text));
 }
 
-static bool add_fix(struct parser *parser, const char *guard, char *value)
+static bool add_fix(struct parser *parser, const char *condition, char *value)
 {
     const char *name = strsep(&value, " ");
     int action = find_name(fix_names, TB_COUNT(fix_names), name);
@@ -80,7 +81,7 @@ static bool add_fix(struct parser *parser, const char *guard, char *value)
     bool assigns = action == ACTION_SET || action == ACTION_APPEND;
     if (assigns ? !value || !tb_is_assignment(value) : value != NULL)
         return reject(parser, "'%s' takes %s", name, assigns ? "NAME=value" : "nothing after it");
-    return add_step(parser, action, guard, value ? value : "");
+    return add_step(parser, action, condition, value ? value : "");
 }
 
 static bool set_role(struct parser *parser, const char *name)
@@ -111,16 +112,16 @@ static struct patterns *patterns_named(struct rule *rule, const char *key)
     return found < 0 ? NULL : lists[found];
 }
 
-static bool set_field(struct parser *parser, const char *key, const char *guard, char *value)
+static bool set_field(struct parser *parser, const char *key, const char *condition, char *value)
 {
     struct rule *rule = parser->rule;
     struct patterns *patterns = patterns_named(rule, key);
 
     if (tb_equal(key, "advice"))
-        return add_step(parser, ACTION_ADVICE, guard, value);
+        return add_step(parser, ACTION_ADVICE, condition, value);
     if (tb_equal(key, "fix"))
-        return add_fix(parser, guard, value);
-    if (guard)
+        return add_fix(parser, condition, value);
+    if (condition)
         return reject(parser, "only 'advice' and 'fix' take a condition");
     if (patterns)
         return add_pattern(parser, patterns, value);
@@ -129,7 +130,7 @@ static bool set_field(struct parser *parser, const char *key, const char *guard,
     if (tb_equal(key, "why"))
         return set_once(parser, key, &rule->why, value, template_mistake(value));
     if (tb_equal(key, "if"))
-        return set_once(parser, key, &rule->guard, value, guard_mistake(value));
+        return set_once(parser, key, &rule->condition, value, condition_mistake(value));
     if (tb_equal(key, "learn"))
         return strchr(value, '=') ? add_step(parser, ACTION_LEARN, NULL, value) : reject(parser, "expected name=value");
     return reject(parser, "unknown key '%s'", key);
@@ -148,13 +149,13 @@ static bool read_field(struct parser *parser, char *entry)
     if (tb_is_one_of(entry, "example then expect"))
         return true; /* only tests read these */
 
-    char *guard = strstr(entry, " if ");
-    if (guard) {
-        *guard = '\0';
-        guard += strlen(" if ");
+    char *condition = strstr(entry, " if ");
+    if (condition) {
+        *condition = '\0';
+        condition += strlen(" if ");
     }
     value = tb_trim(value);
-    return *value ? set_field(parser, tb_trim(entry), guard, value) : reject(parser, "'%s' has no value", entry);
+    return *value ? set_field(parser, tb_trim(entry), condition, value) : reject(parser, "'%s' has no value", entry);
 }
 
 static bool end_rule(struct parser *parser)
@@ -164,7 +165,7 @@ static bool end_rule(struct parser *parser)
     if (!rule)
         return true;
     /* Conditions are known only once the log has ended, too late to pick a line by. */
-    if (!parser->has_role && !rule->near.count && !rule->seen.count && !rule->guard)
+    if (!parser->has_role && !rule->near.count && !rule->seen.count && !rule->condition)
         rule->role = ROLE_ERROR;
     if (rule->match.count > 0)
         return true;

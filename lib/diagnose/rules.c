@@ -114,13 +114,13 @@ static void rule_done(struct rule *rule)
     patterns_done(&rule->seen);
     patterns_done(&rule->unless);
     for (size_t i = 0; i < rule->step_count; i++) {
-        free(rule->steps[i].guard);
+        free(rule->steps[i].condition);
         free(rule->steps[i].text);
     }
     free(rule->steps);
     free(rule->kind);
     free(rule->why);
-    free(rule->guard);
+    free(rule->condition);
 }
 
 void tb_rules_free(struct tb_rules *rules)

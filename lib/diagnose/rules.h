@@ -7,21 +7,21 @@
 
 /* What a matching line means. Of several, the later here wins. */
 enum role {
-    ROLE_NONE,     /* the rule explains a cause, or learns a fact, and picks no line itself */
-    ROLE_SPEECH,   /* never a rule's: the last words of a job that failed without a recognised error */
-    ROLE_HINT,     /* a cause only if its job fails and says nothing better */
-    ROLE_LIKELY,   /* says "error", but wrappers do so too */
-    ROLE_ERROR,    /* an error of its own */
-    ROLE_COMPILER, /* the same, from a compiler, an assembler or a linker */
-    ROLE_SUCCESS,  /* whatever failed before it was tolerated */
-    ROLE_FALLOUT,  /* says that something failed, and not why */
-    ROLE_TRAILER,  /* fallout that ends the errors of one run of a compiler */
-    ROLE_VERDICT,  /* fallout that ends the output of the job that failed */
-    ROLE_FINAL,    /* fallout that ends the build: only replays and cleaning up follow */
-    ROLE_ROOT,     /* explains the other errors of its job, as a full disk does */
-    ROLE_KILLED,   /* SIGKILL: a root, unless the job was ended because another had failed */
-    ROLE_STOPPED,  /* the same for SIGTERM and SIGINT */
-    ROLE_NOISE,    /* harmless, however it looks */
+    ROLE_NONE,        /* the rule explains a cause, or learns a fact, and picks no line itself */
+    ROLE_LAST_OUTPUT, /* never a rule's: the last words of a job that failed without a recognised error */
+    ROLE_HINT,        /* a cause only if its job fails and says nothing better */
+    ROLE_LIKELY,      /* says "error", but wrappers do so too */
+    ROLE_ERROR,       /* an error of its own */
+    ROLE_COMPILER,    /* the same, from a compiler, an assembler or a linker */
+    ROLE_SUCCESS,     /* whatever failed before it was tolerated */
+    ROLE_FALLOUT,     /* says that something failed, and not why */
+    ROLE_TRAILER,     /* fallout that ends the errors of one run of a compiler */
+    ROLE_VERDICT,     /* fallout that ends the output of the job that failed */
+    ROLE_FINAL,       /* fallout that ends the build: only replays and cleaning up follow */
+    ROLE_ROOT,        /* explains the other errors of its job, as a full disk does */
+    ROLE_KILLED,      /* SIGKILL: a root, unless the job was ended because another had failed */
+    ROLE_STOPPED,     /* the same for SIGTERM and SIGINT */
+    ROLE_NOISE,       /* harmless, however it looks */
 };
 
 enum action {
@@ -36,8 +36,8 @@ enum action {
 
 struct step {
     enum action action;
-    char *guard; /* conditions, or NULL */
-    char *text;  /* a template */
+    char *condition; /* conditions, or NULL */
+    char *text;      /* a template */
 };
 
 struct patterns {
@@ -46,7 +46,7 @@ struct patterns {
 };
 
 struct rule {
-    char *kind, *why, *guard;
+    char *kind, *why, *condition;
     enum role role;
     struct patterns match, near, seen, unless;
     struct step *steps;

@@ -20,74 +20,74 @@ static const char silent_advice[] =
     "The cause is not in this log: the job failed without saying why. Run it by hand, or have the build show its "
     "commands (make V=1 VERBOSE=1, ninja -v, sh -x).";
 
-static const char *context_text(const struct clue *clue, size_t i)
+static const char *context_text(const struct error *error, size_t i)
 {
-    const char *text = i < clue->context_count ? clue->context[i].text : "";
+    const char *text = i < error->context_count ? error->context[i].text : "";
 
     return text + strspn(text, " ");
 }
 
 /* Compilers name the place on the line itself, rustc after it, and Python, CMake and gfortran before it. */
-static bool find_place(const struct clue *clue, struct place *place)
+static bool find_location(const struct error *error, struct source_location *location)
 {
-    size_t own = clue->context_count - clue->lines_after - 1;
+    size_t own = error->context_count - error->lines_after - 1;
 
-    if (place_read(clue->text, place))
+    if (location_read(error->text, location))
         return true;
-    if (tb_after(context_text(clue, own + 1), "--> "))
-        return place_read_introduced(context_text(clue, own + 1), place);
+    if (tb_after(context_text(error, own + 1), "--> "))
+        return location_read_introduced(context_text(error, own + 1), location);
     for (size_t i = own; i-- > 0;) {
-        const char *text = context_text(clue, i);
+        const char *text = context_text(error, i);
 
-        if (place_read_introduced(text, place) && (tb_after(text, "File \"") || tb_after(text, "CMake Error") ||
-                                                   (text == place->file && tb_equal(place->rest, ":"))))
+        if (location_read_introduced(text, location) && (tb_after(text, "File \"") || tb_after(text, "CMake Error") ||
+                                                         (text == location->file && tb_equal(location->rest, ":"))))
             return true;
     }
     return false;
 }
 
-static const char *plain_kind(const struct clue *clue)
+static const char *plain_kind(const struct error *error)
 {
-    if (clue->origin != ORIGIN_LINE)
-        return clue->origin == ORIGIN_CMAKE ? "cmake-error" : "python-exception";
-    return clue->role == ROLE_SPEECH ? "last-output" : "error";
+    if (error->origin != ORIGIN_LINE)
+        return error->origin == ORIGIN_CMAKE ? "cmake-error" : "python-exception";
+    return error->role == ROLE_LAST_OUTPUT ? "last-output" : "error";
 }
 
-static struct tb_error describe(const struct clue *clue, const struct rule *rule)
+static struct tb_error describe(const struct error *error, const struct rule *rule)
 {
-    bool general = !rule || (!rule->why && clue->origin != ORIGIN_LINE && clue->role != ROLE_COMPILER);
+    bool general = !rule || (!rule->why && error->origin != ORIGIN_LINE && error->role != ROLE_COMPILER);
 
-    return (struct tb_error){clue->line, tb_strdup(clue->text), tb_strdup(general ? plain_kind(clue) : rule->kind),
-                             clue->count};
+    return (struct tb_error){error->line, tb_strdup(error->text), tb_strdup(general ? plain_kind(error) : rule->kind),
+                             error->count};
 }
 
-static struct tb_error describe_cause(const struct clue *clue, const struct rule *rule, const struct known *known)
+static struct tb_error describe_cause(const struct error *error, const struct rule *rule, const struct known *known)
 {
-    struct tb_error cause = describe(clue, rule);
-    struct place place;
+    struct tb_error cause = describe(error, rule);
+    struct source_location location;
 
-    if (find_place(clue, &place)) {
-        cause.file = tb_strndup(place.file, place.file_length);
-        cause.file_line = place.line;
+    if (find_location(error, &location)) {
+        cause.file = tb_strndup(location.file, location.file_length);
+        cause.file_line = location.line;
     }
     if (rule && rule->why)
         cause.why = template_fill(rule->why, known);
-    if (!rule && clue->role == ROLE_SPEECH)
+    if (!rule && error->role == ROLE_LAST_OUTPUT)
         cause.why = tb_strdup("The job failed without a recognised error. This is what it said last.");
-    cause.context = tb_resize(NULL, clue->context_count, sizeof *cause.context);
-    for (size_t i = 0; i < clue->context_count; i++)
+    cause.context = tb_resize(NULL, error->context_count, sizeof *cause.context);
+    for (size_t i = 0; i < error->context_count; i++)
         cause.context[cause.context_count++] =
-            (struct tb_quoted_line){clue->context[i].number, tb_strdup(clue->context[i].text)};
+            (struct tb_quoted_line){error->context[i].number, tb_strdup(error->context[i].text)};
     return cause;
 }
 
 static void add_other_failure(struct tb_diagnosis *diagnosis, const struct tb_diagnoser *diagnoser,
                               const struct failure *failure, struct known *known)
 {
-    if (clue_rank(failure->clue) < ROLE_ERROR)
+    if (error_rank(failure->error) < ROLE_ERROR)
         return;
     diagnosis->others[diagnosis->other_count++] = (struct tb_other_failure){
-        describe(failure->clue, advice_find_rule(diagnoser->rules, diagnoser->matcher, failure, known)),
+        describe(failure->error, advice_find_rule(diagnoser->rules, diagnoser->matcher, failure, known)),
         failure->target ? tb_strdup(failure->target) : NULL};
 }
 
@@ -106,24 +106,23 @@ static void add_first_failure(struct tb_diagnosis *diagnosis, const struct tb_di
     diagnosis->failed = true;
     diagnosis->target = failure->target ? tb_strdup(failure->target) : NULL;
     diagnosis->progress = failure->progress;
-    if (!failure->clue || (failure->clue->doubtful && !live)) {
+    if (!failure->error || (failure->error->doubtful && !live)) {
         tb_strv_add(&diagnosis->advice, advice_without_cause(diagnoser, failure, live));
         return;
     }
     const struct rule *rule = advice_find_rule(diagnoser->rules, diagnoser->matcher, failure, known);
-    diagnosis->cause = describe_cause(failure->clue, rule, known);
+    diagnosis->cause = describe_cause(failure->error, rule, known);
     if (rule)
         advice_give(rule, known, diagnosis);
 }
 
-void diagnoser_conclude(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context,
-                        struct tb_diagnosis *ret)
+void select_cause(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context, struct tb_diagnosis *ret)
 {
     const struct known *learned = matcher_learned(diagnoser->matcher);
     bool live = context->result == TB_BUILD_FAILED;
     bool failed =
-        live || (context->result == TB_BUILD_UNKNOWN && !cascade_recovered(&diagnoser->cascade, diagnoser->work));
-    const struct reporter *blamed = failed ? cascade_conclude(&diagnoser->cascade) : NULL;
+        live || (context->result == TB_BUILD_UNKNOWN && !failed_tools_recovered(&diagnoser->tools, diagnoser->work));
+    const struct tool_failures *blamed = failed ? failed_tools_conclude(&diagnoser->tools) : NULL;
     struct known known = {0};
 
     *ret = (struct tb_diagnosis){.progress = diagnoser->progress};

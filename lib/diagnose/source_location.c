@@ -16,7 +16,7 @@ static const char *read_number(const char *text, unsigned *number)
     return text + digits;
 }
 
-bool place_read(const char *text, struct place *place)
+bool location_read(const char *text, struct source_location *location)
 {
     bool drive = isalpha((unsigned char)text[0]) && text[1] == ':' && text[2] == '\\';
     const char *end = text + 2 * drive + strcspn(text + 2 * drive, ":( ");
@@ -29,40 +29,40 @@ bool place_read(const char *text, struct place *place)
     rest = after_column ? after_column : rest;
     if (*end == '(' && *rest++ != ')')
         return false;
-    *place = (struct place){text, end - text, line, rest};
+    *location = (struct source_location){text, end - text, line, rest};
     return true;
 }
 
 /* File "setup.py", line 40, in <module> */
-static bool read_frame(const char *text, struct place *place)
+static bool read_frame(const char *text, struct source_location *location)
 {
     const char *file = tb_after(text, "File \""), *end = file ? strstr(file, "\", line ") : NULL;
-    const char *rest = end ? read_number(end + strlen("\", line "), &place->line) : NULL;
+    const char *rest = end ? read_number(end + strlen("\", line "), &location->line) : NULL;
 
     if (rest)
-        *place = (struct place){file, end - file, place->line, rest};
+        *location = (struct source_location){file, end - file, location->line, rest};
     return rest != NULL;
 }
 
-bool place_read_introduced(const char *text, struct place *place)
+bool location_read_introduced(const char *text, struct source_location *location)
 {
     for (size_t i = 0; i < TB_COUNT(introductions); i++)
         if (tb_after(text, introductions[i]))
-            return place_read(text + strlen(introductions[i]), place);
-    return read_frame(text, place) || place_read(text, place);
+            return location_read(text + strlen(introductions[i]), location);
+    return read_frame(text, location) || location_read(text, location);
 }
 
-bool place_starts(const char *text)
+bool starts_with_location(const char *text)
 {
-    struct place place;
+    struct source_location location;
 
-    return place_read(text, &place) && memchr(text, '.', place.file_length) && tb_after(place.rest, ": ");
+    return location_read(text, &location) && memchr(text, '.', location.file_length) && tb_after(location.rest, ": ");
 }
 
-bool place_is_unit(const struct place *place)
+bool location_is_unit(const struct source_location *location)
 {
-    const char *dot = memrchr(place->file, '.', place->file_length);
-    char *extension = dot ? tb_strndup(dot, place->file + place->file_length - dot) : NULL;
+    const char *dot = memrchr(location->file, '.', location->file_length);
+    char *extension = dot ? tb_strndup(dot, location->file + location->file_length - dot) : NULL;
     bool unit = extension && tb_is_one_of(extension, ".c .cc .cpp .cxx .C .cu .hip .m .mm .f .f90 .F .F90 .S");
 
     free(extension);

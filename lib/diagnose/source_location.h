@@ -5,7 +5,7 @@
 #include "tbuild/base.h"
 
 /* It points into the text that it was read from. */
-struct place {
+struct source_location {
     const char *file;
     size_t file_length;
     unsigned line;
@@ -13,13 +13,13 @@ struct place {
 };
 
 /* Reads "a.c:3:5" or "a.cu(3)" at the start of the text. */
-bool place_read(const char *text, struct place *place);
+bool location_read(const char *text, struct source_location *location);
 /* The same after the words with which compilers, CMake and Python introduce a place. */
-bool place_read_introduced(const char *text, struct place *place);
+bool location_read_introduced(const char *text, struct source_location *location);
 /* Whether the text is a place and then a message. */
-bool place_starts(const char *text);
+bool starts_with_location(const char *text);
 /* Whether the file is one that a compiler is given, and not a header. */
-bool place_is_unit(const struct place *place);
+bool location_is_unit(const struct source_location *location);
 /* Whether a target such as dir/a.cpp.o or a.o is named after the unit a.cpp. */
 bool target_is_made_from(const char *target, const char *unit);
 bool target_is_object(const char *target);

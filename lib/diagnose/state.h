@@ -8,13 +8,13 @@
 /* A message of several lines: CMake's, or a Python traceback. */
 struct message {
     enum { MESSAGE_NONE, MESSAGE_CMAKE_ERROR, MESSAGE_CMAKE_WARNING, MESSAGE_TRACEBACK } kind;
-    unsigned indent;   /* of its first line */
-    unsigned lines;    /* after the first, that are not blank */
-    bool indented;     /* a paste may have lost the indentation that marks its end */
-    bool chained;      /* this traceback follows from the one before */
-    bool calls;        /* CMake has come to its call stack */
-    bool probing;      /* CMake is quoting the build of a probe */
-    struct clue *clue; /* one of the suspects, or NULL */
+    unsigned indent;     /* of its first line */
+    unsigned lines;      /* after the first, that are not blank */
+    bool indented;       /* a paste may have lost the indentation that marks its end */
+    bool chained;        /* this traceback follows from the one before */
+    bool calls;          /* CMake has come to its call stack */
+    bool probing;        /* CMake is quoting the build of a probe */
+    struct error *error; /* one of the suspects, or NULL */
 };
 
 /* The output of a job that ninja says has failed. */
@@ -34,49 +34,47 @@ struct tb_diagnoser {
     void *data;
     struct decoder decoder;
     struct matcher *matcher;
-    struct recent recent;
-    struct suspects suspects;
-    struct cascade cascade;
+    struct line_history history;
+    struct errors errors;
+    struct failed_tools tools;
     struct message message;
     struct ninja_job job;
     struct tb_progress progress;
     uint64_t work;
-    uint64_t verdict_line; /* no job's last words lie before it */
-    bool configuring;      /* CMake has reported an error, and goes on to the end before it gives up */
+    uint64_t notice_line; /* no job's last words lie before it */
+    bool configuring;     /* CMake has reported an error, and goes on to the end before it gives up */
     bool signalling, signalled, interrupted;
 };
 
-void diagnoser_signal(struct tb_diagnoser *diagnoser, enum tb_log_event_kind kind, const char *text, const char *target,
-                      const char *cause);
+void emit_event(struct tb_diagnoser *diagnoser, enum tb_log_event_kind kind, const char *text, const char *target,
+                const char *cause);
 /* Whether jobs are being ended because of an earlier failure, so that such a death is none of its own. */
-bool diagnoser_expects_death(const struct tb_diagnoser *diagnoser, enum role death);
+bool death_is_expected(const struct tb_diagnoser *diagnoser, enum role death);
 /* Makes a suspect of the latest line, unless it tells of a death that is expected. */
-struct clue *diagnoser_suspect(struct tb_diagnoser *diagnoser, const struct line *line, enum role role,
-                               enum origin origin);
+struct error *record_error(struct tb_diagnoser *diagnoser, const struct line *line, enum role role, enum origin origin);
 /* Acts on what the rules made of the latest line. */
-void diagnoser_judge(struct tb_diagnoser *diagnoser, const struct line *line, enum role role);
+void follow_role(struct tb_diagnoser *diagnoser, const struct line *line, enum role role);
 
 /* follow_message.c. Each takes the latest line. */
-void message_begin(struct tb_diagnoser *diagnoser, const struct line *line, enum shape_kind shape);
+void message_begin(struct tb_diagnoser *diagnoser, const struct line *line, enum line_kind shape);
 bool message_is_warning(const struct message *message, const struct line *line);
 /* Returns false, having ended the message, when the line is no part of one. */
-bool message_continue(struct tb_diagnoser *diagnoser, const struct line *line, enum shape_kind shape);
+bool message_continue(struct tb_diagnoser *diagnoser, const struct line *line, enum line_kind shape);
 
 /* attribute.c */
-struct verdict verdict_new(const struct tb_diagnoser *diagnoser, enum tool tool); /* at the latest line */
+struct failure_notice notice_new(const struct tb_diagnoser *diagnoser, enum tool_kind kind); /* at the latest line */
 /* Returns the text of the job's own error, or NULL. */
-char *verdict_give(struct tb_diagnoser *diagnoser, const struct verdict *verdict);
-void verdict_of_cmake(struct tb_diagnoser *diagnoser);
-void verdict_of_wrapper(struct tb_diagnoser *diagnoser, enum role role);
-void verdict_of_exit(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context);
+char *attribute(struct tb_diagnoser *diagnoser, const struct failure_notice *notice);
+void attribute_to_cmake(struct tb_diagnoser *diagnoser);
+void attribute_to_wrapper(struct tb_diagnoser *diagnoser, enum role role);
+void attribute_to_exit(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context);
 
 /* follow_make.c and follow_ninja.c */
-void make_follow(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape);
-void ninja_follow(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape);
+void follow_make(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape);
+void follow_ninja(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape);
 void ninja_end_job(struct tb_diagnoser *diagnoser);
 
 /* select.c */
-void diagnoser_conclude(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context,
-                        struct tb_diagnosis *ret);
+void select_cause(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context, struct tb_diagnosis *ret);
 
 #endif

@@ -149,7 +149,7 @@ size_t fold_quotation_marks(const char *text, char *key)
     return out - key;
 }
 
-void clean_line(const char *raw, size_t length, char *text, char *key, struct line *line)
+void strip_escapes(const char *raw, size_t length, char *text, char *key, struct line *line)
 {
     size_t copied = copy_plain(raw, length, text);
     bool plain = copied == length;
@@ -159,7 +159,7 @@ void clean_line(const char *raw, size_t length, char *text, char *key, struct li
         end--;
     *end = '\0';
 
-    const char *start = skip_relays(text);
+    const char *start = strip_prefixes(text);
     for (line->indent = 0; *start == ' ' || *start == '\t'; start++)
         line->indent++;
     line->text = start;

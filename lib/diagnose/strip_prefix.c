@@ -106,7 +106,7 @@ static bool starts_progress(const char *text)
     return *text == '/' || *text == '%';
 }
 
-static const char *skip_relay(const char *text)
+static const char *skip_prefix(const char *text)
 {
     const char *word = skip_symbol(text, '_', 0), *rest = NULL;
 
@@ -125,9 +125,9 @@ static const char *skip_relay(const char *text)
     return strchr(text, '\t') && (rest = skip_one_of(text, column_forms)) ? rest : skip_one_of(text, month_forms);
 }
 
-const char *skip_relays(const char *text)
+const char *strip_prefixes(const char *text)
 {
-    for (const char *rest; (rest = skip_relay(text));)
+    for (const char *rest; (rest = skip_prefix(text));)
         text = rest;
     return text;
 }

@@ -4,111 +4,111 @@
 
 static void failure_done(struct failure *failure)
 {
-    clue_free(failure->clue);
+    error_free(failure->error);
     free(failure->target);
 }
 
 /* A sure clue comes before a doubtful one, and that before none; then the earlier line. */
 static bool comes_before(const struct failure *a, const struct failure *b)
 {
-    if (!a->clue || !b->clue)
-        return a->clue != NULL;
-    return a->clue->doubtful != b->clue->doubtful ? b->clue->doubtful : a->clue->line < b->clue->line;
+    if (!a->error || !b->error)
+        return a->error != NULL;
+    return a->error->doubtful != b->error->doubtful ? b->error->doubtful : a->error->line < b->error->line;
 }
 
 bool failure_repeats(const struct failure *a, const struct failure *b)
 {
-    return a->clue && b->clue && says_the_same(a->clue->message.data, b->clue->message.data, true);
+    return a->error && b->error && says_the_same(a->error->message.data, b->error->message.data, true);
 }
 
-static void remove_failure(struct reporter *reporter, size_t at)
+static void remove_failure(struct tool_failures *tool, size_t at)
 {
-    failure_done(&reporter->failures[at]);
-    reporter->count--;
+    failure_done(&tool->failures[at]);
+    tool->count--;
     for (; at + 1 < FAILURES_MAX; at++)
-        reporter->failures[at] = reporter->failures[at + 1];
-    reporter->failures[at] = (struct failure){0};
+        tool->failures[at] = tool->failures[at + 1];
+    tool->failures[at] = (struct failure){0};
 }
 
-void reporter_add(struct reporter *reporter, struct failure failure)
+void tool_add_failure(struct tool_failures *tool, struct failure failure)
 {
     size_t at = 0;
 
-    for (size_t i = 0; i < reporter->count; i++) {
-        struct failure *twin = &reporter->failures[i];
+    for (size_t i = 0; i < tool->count; i++) {
+        struct failure *twin = &tool->failures[i];
 
         if (!failure_repeats(twin, &failure))
             continue;
-        twin->clue->count = failure.clue->count += twin->clue->count;
+        twin->error->count = failure.error->count += twin->error->count;
         if (!comes_before(&failure, twin)) {
             failure_done(&failure);
             return;
         }
-        remove_failure(reporter, i);
+        remove_failure(tool, i);
         break;
     }
-    while (at < reporter->count && !comes_before(&failure, &reporter->failures[at]))
+    while (at < tool->count && !comes_before(&failure, &tool->failures[at]))
         at++;
     if (at == FAILURES_MAX) {
         failure_done(&failure);
         return;
     }
-    if (reporter->count == FAILURES_MAX)
-        remove_failure(reporter, FAILURES_MAX - 1);
-    for (size_t i = reporter->count++; i > at; i--)
-        reporter->failures[i] = reporter->failures[i - 1];
-    reporter->failures[at] = failure;
+    if (tool->count == FAILURES_MAX)
+        remove_failure(tool, FAILURES_MAX - 1);
+    for (size_t i = tool->count++; i > at; i--)
+        tool->failures[i] = tool->failures[i - 1];
+    tool->failures[at] = failure;
 }
 
-void reporter_adopt(struct reporter *parent, struct reporter child, const char *target)
+void tool_adopt(struct tool_failures *parent, struct tool_failures child, const char *target)
 {
     for (size_t i = 0; i < child.count; i++) {
         if (!child.failures[i].target && *target)
             child.failures[i].target = tb_strdup(target);
-        reporter_add(parent, child.failures[i]);
+        tool_add_failure(parent, child.failures[i]);
     }
     if (child.wrapped == ROLE_FINAL)
         parent->wrapped = ROLE_FINAL;
 }
 
-void reporter_waits(struct reporter *make)
+void tool_waits(struct tool_failures *make)
 {
     /* One make says so once. This is a second, and no sibling of the first, whose failure was therefore tolerated. */
     bool second = make->waiting && !make->generated && (make->level == 0 || make->jobs_ended);
 
-    while (second && make->count > 1 && make->failures[make->count - 1].clue)
+    while (second && make->count > 1 && make->failures[make->count - 1].error)
         remove_failure(make, 0);
     make->waiting = true;
 }
 
-void reporter_exits(struct reporter *reporter, uint64_t work)
+void tool_exits(struct tool_failures *tool, uint64_t work)
 {
-    reporter->waiting = false;
-    reporter->work = work;
+    tool->waiting = false;
+    tool->work = work;
 }
 
-bool reporter_has_cause(const struct reporter *reporter)
+bool tool_has_cause(const struct tool_failures *tool)
 {
-    return reporter->failures[0].clue && !reporter->failures[0].clue->doubtful;
+    return tool->failures[0].error && !tool->failures[0].error->doubtful;
 }
 
-bool reporter_is_unfinished(const struct reporter *reporter)
+bool tool_is_unfinished(const struct tool_failures *tool)
 {
-    return reporter->waiting || (reporter->generated && reporter->level > 0);
+    return tool->waiting || (tool->generated && tool->level > 0);
 }
 
-bool reporter_is_left_behind(const struct reporter *reporter, uint64_t work)
+bool tool_was_tolerated(const struct tool_failures *tool, uint64_t work)
 {
-    bool unfinished = reporter_is_unfinished(reporter);
-    bool bound_to_fail = unfinished && (reporter->generated || reporter->tool == TOOL_NINJA);
+    bool unfinished = tool_is_unfinished(tool);
+    bool bound_to_fail = unfinished && (tool->generated || tool->tool_kind == TOOL_NINJA);
 
-    if (reporter->wrapped == ROLE_FINAL || (bound_to_fail && reporter->wrapped == ROLE_NONE))
+    if (tool->wrapped == ROLE_FINAL || (bound_to_fail && tool->wrapped == ROLE_NONE))
         return false;
-    return work - reporter->work >= (unfinished || reporter->wrapped == ROLE_VERDICT ? WORK_SUCCESS : WORK_STEP);
+    return work - tool->work >= (unfinished || tool->wrapped == ROLE_VERDICT ? WORK_SUCCESS : WORK_STEP);
 }
 
-void reporter_done(struct reporter *reporter)
+void tool_done(struct tool_failures *tool)
 {
-    while (reporter->count > 0)
-        remove_failure(reporter, reporter->count - 1);
+    while (tool->count > 0)
+        remove_failure(tool, tool->count - 1);
 }

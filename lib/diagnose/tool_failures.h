@@ -5,18 +5,18 @@
 
 #include "error.h"
 
-enum tool { TOOL_MAKE, TOOL_NINJA, TOOL_CMAKE, TOOL_WRAPPER };
+enum tool_kind { TOOL_MAKE, TOOL_NINJA, TOOL_CMAKE, TOOL_WRAPPER };
 
 struct failure {
-    struct clue *clue; /* or NULL */
-    char *target;      /* or NULL */
+    struct error *error; /* or NULL */
+    char *target;        /* or NULL */
     struct tb_progress progress;
 };
 
 enum { FAILURES_MAX = 1 + TB_OTHER_FAILURES_MAX };
 
-struct reporter {
-    enum tool tool;
+struct tool_failures {
+    enum tool_kind tool_kind;
     int level;
     bool waiting;                          /* for its other jobs, so it may report more */
     bool jobs_ended;                       /* and has reported their deaths, so it is about to exit */
@@ -28,18 +28,18 @@ struct reporter {
 };
 
 /* Takes the failure over. One error that fails many jobs is one failure. */
-void reporter_add(struct reporter *reporter, struct failure failure);
+void tool_add_failure(struct tool_failures *tool, struct failure failure);
 /* Takes the child's failures over. Those that lack a target get this one, which may be empty. */
-void reporter_adopt(struct reporter *parent, struct reporter child, const char *target);
+void tool_adopt(struct tool_failures *parent, struct tool_failures child, const char *target);
 /* make says that it waits for its other jobs. */
-void reporter_waits(struct reporter *make);
-void reporter_exits(struct reporter *reporter, uint64_t work);
-bool reporter_has_cause(const struct reporter *reporter);
+void tool_waits(struct tool_failures *make);
+void tool_exits(struct tool_failures *tool, uint64_t work);
+bool tool_has_cause(const struct tool_failures *tool);
 /* Whether its tool has not exited, or has exited into a makefile that is bound to pass the failure on. */
-bool reporter_is_unfinished(const struct reporter *reporter);
+bool tool_is_unfinished(const struct tool_failures *tool);
 /* Whether the build has gone on since, as it does after a failure that is tolerated. */
-bool reporter_is_left_behind(const struct reporter *reporter, uint64_t work);
-void reporter_done(struct reporter *reporter);
+bool tool_was_tolerated(const struct tool_failures *tool, uint64_t work);
+void tool_done(struct tool_failures *tool);
 
 bool failure_repeats(const struct failure *a, const struct failure *b);
 

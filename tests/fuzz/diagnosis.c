@@ -5,10 +5,10 @@
 
 #include <string.h>
 
-static void read_sign(void *data, const struct tb_log_event *sign)
+static void read_event(void *data, const struct tb_log_event *event)
 {
     (void)data;
-    require(sign->line > 0 && strlen(sign->text) > 0 && (!sign->cause || strlen(sign->cause) > 0));
+    require(event->line > 0 && strlen(event->text) > 0 && (!event->cause || strlen(event->cause) > 0));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct tb_buf screen = {0};
 
     rules = rules ? rules : tb_rules_new();
-    struct tb_diagnoser *diagnoser = tb_diagnoser_new(rules, read_sign, NULL);
+    struct tb_diagnoser *diagnoser = tb_diagnoser_new(rules, read_event, NULL);
     tb_diagnoser_feed(diagnoser, (const char *)data, size / 2);
     tb_diagnoser_set_signalling(diagnoser, size % 5 == 0);
     tb_diagnoser_feed(diagnoser, (const char *)data + size / 2, size - size / 2);

@@ -4,18 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void note_sign(void *heard, const struct tb_log_event *sign)
+static void note_event(void *heard, const struct tb_log_event *event)
 {
-    tb_buf_printf(heard, "%c%d", "EMWNS"[sign->kind], (int)sign -> line);
-    if (sign->target)
-        tb_buf_printf(heard, "[%s]", sign->target);
-    if (sign->cause)
-        tb_buf_printf(heard, "(%s)", sign->cause);
+    tb_buf_printf(heard, "%c%d", "EMWNS"[event->kind], (int)event -> line);
+    if (event->target)
+        tb_buf_printf(heard, "[%s]", event->target);
+    if (event->cause)
+        tb_buf_printf(heard, "(%s)", event->cause);
 }
 
 static const struct {
     const char *log, *heard;
-} signs[] = {
+} events[] = {
     {"a.c:1:1: error: x\nmake[2]: *** [Makefile:2: d/a.o] Error 1\n", "E1M2[d/a.o](a.c:1:1: error: x)"},
     {"Makefile:2: recipe for target 'x' failed\ngmake: *** [x] Error 1\n", "M2[x]"},
     {"make[1] : *** [Makefile:2 : x] Erreur 1\n", "M1[x]"},
@@ -37,13 +37,13 @@ static const struct {
     {"c++: fatal error: Killed signal terminated program cc1plus\n", ""},
 };
 
-START_TEST(sign)
+START_TEST(event)
 {
     struct tb_buf heard = {0};
-    struct tb_diagnoser *diagnoser = tb_diagnoser_new(builtin_rules(), note_sign, &heard);
+    struct tb_diagnoser *diagnoser = tb_diagnoser_new(builtin_rules(), note_event, &heard);
 
-    tb_diagnoser_feed(diagnoser, signs[_i].log, strlen(signs[_i].log));
-    ck_assert_str_eq(tb_buf_text(&heard), signs[_i].heard);
+    tb_diagnoser_feed(diagnoser, events[_i].log, strlen(events[_i].log));
+    ck_assert_str_eq(tb_buf_text(&heard), events[_i].heard);
     tb_diagnoser_free(diagnoser);
     tb_buf_done(&heard);
 }
@@ -80,7 +80,7 @@ static const struct {
     {"", "make: *** [t] Segmentation fault\nmake: *** Waiting for unfinished jobs....\nmake: *** [u] Terminated\n", 1},
 };
 
-START_TEST(the_real_verdict_may_come_late)
+START_TEST(the_real_notice_may_come_late)
 {
     struct tb_diagnoser *diagnoser = tb_diagnoser_new(builtin_rules(), NULL, NULL);
 
@@ -129,8 +129,8 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    ADD_ROWS(tests, sign, signs);
+    ADD_ROWS(tests, event, events);
     tcase_add_test(tests, jobs_that_tbuild_ends_are_not_blamed);
-    ADD_ROWS(tests, the_real_verdict_may_come_late, races);
+    ADD_ROWS(tests, the_real_notice_may_come_late, races);
     ADD_ROWS(tests, cause, causes);
 }
