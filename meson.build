@@ -30,8 +30,8 @@ libraries = [
 
 # A module may use those before it, through their headers in include/tbuild.
 lib_sources = []
-foreach module : ['base', 'procfs', 'host', 'env', 'governor', 'gate', 'diagnose', 'record', 'report', 'service',
-                  'supervise']
+foreach module : ['base', 'procfs', 'host', 'env', 'governor', 'gate', 'rules', 'diagnose', 'record', 'report',
+                  'service', 'supervise']
   subdir(join_paths('lib', module))
 endforeach
 

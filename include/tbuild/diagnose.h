@@ -3,14 +3,9 @@
 #ifndef TBUILD_DIAGNOSE_H
 #define TBUILD_DIAGNOSE_H
 
-#include "tbuild/base.h"
-
-struct tb_rules;
+#include "tbuild/rules.h"
 
 struct tb_rules *tb_rules_new(void); /* the built-in ones */
-/* Adds a site's own rules. On failure `problem` names the file, the line and the mistake. */
-int tb_rules_add_folder(struct tb_rules *rules, const char *folder, struct tb_buf *problem);
-void tb_rules_free(struct tb_rules *rules);
 
 enum tb_log_event_kind {
     TB_LOG_ERROR,         /* a line that is recognised as an error, which no build tool has confirmed */

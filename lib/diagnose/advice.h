@@ -5,9 +5,9 @@
 #include "propagate.h"
 
 /* The first rule that fits the failure, or NULL. Its captures are left in `known`. */
-const struct rule *advice_find_rule(const struct tb_rules *rules, const struct matcher *matcher,
-                                    const struct failure *failure, struct known *known);
+const struct tb_rule *advice_find_rule(const struct tb_rules *rules, const struct tb_matcher *matcher,
+                                       const struct failure *failure, struct tb_strv *values);
 /* Adds the rule's advice and its remedy to the diagnosis. */
-void advice_give(const struct rule *rule, const struct known *known, struct tb_diagnosis *diagnosis);
+void advice_give(const struct tb_rule *rule, const struct tb_strv *values, struct tb_diagnosis *diagnosis);
 
 #endif

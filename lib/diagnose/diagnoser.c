@@ -1,4 +1,5 @@
 /* Sends each line to whatever its shape or its role concerns. */
+#include "builtin.h"
 #include "state.h"
 
 #include <stdlib.h>
@@ -113,11 +114,11 @@ static struct past_line *take_in(struct tb_diagnoser *diagnoser, const struct li
     bool judged = shape->kind == LINE_IS_TEXT || shape->kind == LINE_IS_MAKE_FAILED ||
                   shape->kind == LINE_IS_NINJA_FAILED || shape->kind == LINE_IS_CMAKE_ERROR;
     enum role role = shape->harmless     ? ROLE_NOISE
-                     : judged && !quoted ? matcher_judge(diagnoser->matcher, line)
+                     : judged && !quoted ? tb_matcher_read(diagnoser->matcher, line->key, line->key_length)
                                          : ROLE_NONE;
 
     if (shape->kind == LINE_IS_STATUS)
-        matcher_skim(diagnoser->matcher, line);
+        tb_matcher_read_status(diagnoser->matcher, line->key, line->key_length);
 
     /* Bazel too says "FAILED:". */
     if (command || (shape->kind == LINE_IS_NINJA_FAILED && role_is_fallout(role)))
@@ -151,6 +152,16 @@ static void read_line(void *data, const struct line *line)
         follow_tool(diagnoser, line, &shape);
 }
 
+struct tb_rules *tb_rules_new(void)
+{
+    struct tb_rules *rules = tb_alloc(sizeof *rules);
+    TB_CLEANUP(tb_buf_done) struct tb_buf problem = {0};
+
+    for (const struct rule_file *file = builtin_rule_files; file->name; file++)
+        tb_rules_parse(rules, file->name, (const char *)file->text, false, &problem); /* the tests check these */
+    return rules;
+}
+
 struct tb_diagnoser *tb_diagnoser_new(const struct tb_rules *rules,
                                       void (*on_event)(void *, const struct tb_log_event *), void *data)
 {
@@ -161,7 +172,7 @@ struct tb_diagnoser *tb_diagnoser_new(const struct tb_rules *rules,
     diagnoser->data = data;
     diagnoser->decoder.on_line = read_line;
     diagnoser->decoder.data = diagnoser;
-    diagnoser->matcher = matcher_new(rules);
+    diagnoser->matcher = tb_matcher_new(rules);
     diagnoser->progress.percent = -1;
     return diagnoser;
 }
@@ -205,6 +216,6 @@ void tb_diagnoser_free(struct tb_diagnoser *diagnoser)
         return;
     errors_clear(&diagnoser->errors, UINT64_MAX);
     failed_tools_done(&diagnoser->tools);
-    matcher_free(diagnoser->matcher);
+    tb_matcher_free(diagnoser->matcher);
     free(diagnoser);
 }

@@ -30,12 +30,12 @@ bool is_boundary(enum line_kind shape)
            shape != LINE_IS_CMAKE_ERROR;
 }
 
-static bool is_noise(const struct past_line *past, const struct matcher *matcher)
+static bool is_noise(const struct past_line *past, const struct tb_matcher *matcher)
 {
     char key[HISTORY_TEXT_MAX];
 
     fold_quotation_marks(past->text, key);
-    return past->role == ROLE_NOISE || matcher_is_noise(matcher, key);
+    return past->role == ROLE_NOISE || tb_matcher_is_noise(matcher, key);
 }
 
 /* Rules, carets and brackets are no words, and nor are the flags of a command that a paste has wrapped. */
@@ -50,7 +50,7 @@ static bool is_job_output(const struct past_line *past)
     return past->shape == LINE_IS_TEXT && !past->quoted && past->role <= ROLE_HINT && has_words(past->text);
 }
 
-const struct past_line *history_last_output(const struct line_history *history, const struct matcher *matcher,
+const struct past_line *history_last_output(const struct line_history *history, const struct tb_matcher *matcher,
                                             uint64_t after)
 {
     const struct past_line *past, *last = NULL, *located = NULL;

@@ -2,8 +2,8 @@
 #ifndef TBUILD_DIAGNOSE_LINE_HISTORY_H
 #define TBUILD_DIAGNOSE_LINE_HISTORY_H
 
+#include "decoder.h"
 #include "line_kind.h"
-#include "matcher.h"
 
 enum { HISTORY_LINES = 64, HISTORY_TEXT_MAX = 400 };
 
@@ -28,7 +28,7 @@ const struct past_line *history_at(const struct line_history *history, size_t ag
 /* Whether the line belongs to a build tool, so that no job's output runs across it. */
 bool is_boundary(enum line_kind shape);
 /* The line that best tells why a job with no recognised error failed, among those after line `after`; or NULL. */
-const struct past_line *history_last_output(const struct line_history *history, const struct matcher *matcher,
+const struct past_line *history_last_output(const struct line_history *history, const struct tb_matcher *matcher,
                                             uint64_t after);
 /* Whether a command that names the target was echoed after this line. */
 bool history_started(const struct line_history *history, const char *target, uint64_t after);

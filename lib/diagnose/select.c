@@ -3,7 +3,7 @@
 #include "source_location.h"
 #include "state.h"
 
-#include <stdlib.h>
+#include <ctype.h>
 #include <string.h>
 
 static const char cut_advice[] =
@@ -53,7 +53,7 @@ static const char *plain_kind(const struct error *error)
     return error->role == ROLE_LAST_OUTPUT ? "last-output" : "error";
 }
 
-static struct tb_error describe(const struct error *error, const struct rule *rule)
+static struct tb_error describe(const struct error *error, const struct tb_rule *rule)
 {
     bool general = !rule || (!rule->why && error->origin != ORIGIN_LINE && error->role != ROLE_COMPILER);
 
@@ -61,7 +61,8 @@ static struct tb_error describe(const struct error *error, const struct rule *ru
                              error->count};
 }
 
-static struct tb_error describe_cause(const struct error *error, const struct rule *rule, const struct known *known)
+static struct tb_error describe_cause(const struct error *error, const struct tb_rule *rule,
+                                      const struct tb_strv *values)
 {
     struct tb_error cause = describe(error, rule);
     struct source_location location;
@@ -71,7 +72,7 @@ static struct tb_error describe_cause(const struct error *error, const struct ru
         cause.file_line = location.line;
     }
     if (rule && rule->why)
-        cause.why = template_fill(rule->why, known);
+        cause.why = tb_template_fill(rule->why, values);
     if (!rule && error->role == ROLE_LAST_OUTPUT)
         cause.why = tb_strdup("The job failed without a recognised error. This is what it said last.");
     cause.context = tb_resize(NULL, error->context_count, sizeof *cause.context);
@@ -82,12 +83,12 @@ static struct tb_error describe_cause(const struct error *error, const struct ru
 }
 
 static void add_other_failure(struct tb_diagnosis *diagnosis, const struct tb_diagnoser *diagnoser,
-                              const struct failure *failure, struct known *known)
+                              const struct failure *failure, struct tb_strv *values)
 {
     if (error_rank(failure->error) < ROLE_ERROR)
         return;
     diagnosis->others[diagnosis->other_count++] = (struct tb_other_failure){
-        describe(failure->error, advice_find_rule(diagnoser->rules, diagnoser->matcher, failure, known)),
+        describe(failure->error, advice_find_rule(diagnoser->rules, diagnoser->matcher, failure, values)),
         failure->target ? tb_strdup(failure->target) : NULL};
 }
 
@@ -101,7 +102,7 @@ static const char *advice_without_cause(const struct tb_diagnoser *diagnoser, co
 }
 
 static void add_first_failure(struct tb_diagnosis *diagnosis, const struct tb_diagnoser *diagnoser,
-                              const struct failure *failure, bool live, struct known *known)
+                              const struct failure *failure, bool live, struct tb_strv *values)
 {
     diagnosis->failed = true;
     diagnosis->target = failure->target ? tb_strdup(failure->target) : NULL;
@@ -110,28 +111,52 @@ static void add_first_failure(struct tb_diagnosis *diagnosis, const struct tb_di
         tb_strv_add(&diagnosis->advice, advice_without_cause(diagnoser, failure, live));
         return;
     }
-    const struct rule *rule = advice_find_rule(diagnoser->rules, diagnoser->matcher, failure, known);
-    diagnosis->cause = describe_cause(failure->error, rule, known);
+    const struct tb_rule *rule = advice_find_rule(diagnoser->rules, diagnoser->matcher, failure, values);
+    diagnosis->cause = describe_cause(failure->error, rule, values);
     if (rule)
-        advice_give(rule, known, diagnosis);
+        advice_give(rule, values, diagnosis);
+}
+
+static void add_learned(struct tb_diagnosis *diagnosis, const struct tb_strv *learned)
+{
+    for (size_t i = 0; i < learned->count; i++) {
+        if (learned->items[i][0] == '$')
+            tb_strv_add(&diagnosis->learned_variables, learned->items[i] + 1);
+        else if (isalpha((unsigned char)learned->items[i][0]))
+            tb_strv_add(&diagnosis->learned_facts, learned->items[i]);
+    }
+}
+
+/* What the context says replaces what the log said. */
+static void add_context(struct tb_strv *values, const struct tb_diagnose_context *context)
+{
+    for (size_t i = 0; context->vars && i < context->vars->count; i++) {
+        TB_AUTO_FREE char *assignment = tb_format("$%s", context->vars->items[i]);
+
+        if (strchr(assignment, '='))
+            tb_vars_put(values, assignment);
+    }
+    for (size_t i = 0; context->facts && i < context->facts->count; i++)
+        tb_vars_put(values, context->facts->items[i]);
+    if (!tb_vars_get(values, "jobs"))
+        tb_vars_set(values, "jobs", tb_vars_get(values, "$MAX_JOBS"));
 }
 
 void select_cause(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context, struct tb_diagnosis *ret)
 {
-    const struct known *learned = matcher_learned(diagnoser->matcher);
+    const struct tb_strv *learned = tb_matcher_learned(diagnoser->matcher);
     bool live = context->result == TB_BUILD_FAILED;
     bool failed =
         live || (context->result == TB_BUILD_UNKNOWN && !failed_tools_recovered(&diagnoser->tools, diagnoser->work));
     const struct tool_failures *blamed = failed ? failed_tools_conclude(&diagnoser->tools) : NULL;
-    struct known known = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv values = {0};
 
     *ret = (struct tb_diagnosis){.progress = diagnoser->progress};
-    known_split(learned, &ret->learned_facts, &ret->learned_variables);
-    tb_strv_add_all(&known.items, learned->items.items);
-    known_add_context(&known, context);
+    add_learned(ret, learned);
+    tb_strv_add_all(&values, learned->items);
+    add_context(&values, context);
     if (blamed)
-        add_first_failure(ret, diagnoser, &blamed->failures[0], live, &known);
+        add_first_failure(ret, diagnoser, &blamed->failures[0], live, &values);
     for (size_t i = 1; blamed && i < blamed->count; i++)
-        add_other_failure(ret, diagnoser, &blamed->failures[i], &known);
-    tb_strv_done(&known.items);
+        add_other_failure(ret, diagnoser, &blamed->failures[i], &values);
 }

@@ -33,7 +33,7 @@ struct tb_diagnoser {
     void (*on_event)(void *, const struct tb_log_event *);
     void *data;
     struct decoder decoder;
-    struct matcher *matcher;
+    struct tb_matcher *matcher;
     struct line_history history;
     struct errors errors;
     struct failed_tools tools;

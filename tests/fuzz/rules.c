@@ -1,6 +1,6 @@
 /* A rule file is rejected by file and line, or else its rules can be run. */
-#include "../../lib/diagnose/rules.h"
 #include "fuzz.h"
+#include "tbuild/diagnose.h"
 
 #include <string.h>
 
@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct tb_buf problem = {0};
     char *text = tb_strndup((const char *)data, size);
 
-    if (rules_parse(rules, "file", text, true, &problem) == 0)
+    if (tb_rules_parse(rules, "file", text, true, &problem) == 0)
         run_on(rules, text); /* a pattern's own source is the likeliest text to match it */
     ;
     else require(tb_after(problem.data, "file:") != NULL);

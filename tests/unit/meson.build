@@ -1,7 +1,7 @@
 runner = static_library('runner', 'main.c', dependencies: [libtbuild, check])
 
-foreach module : ['base', 'procfs', 'host', 'env', 'governor', 'gate', 'diagnose', 'record', 'report', 'service',
-                  'supervise', 'cmd']
+foreach module : ['base', 'procfs', 'host', 'env', 'governor', 'gate', 'rules', 'diagnose', 'record', 'report',
+                  'service', 'supervise', 'cmd']
   # Each folder lists its suites as [name, sources]. They also see their module's private headers.
   suites = []
   subdir(module)

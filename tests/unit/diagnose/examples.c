@@ -1,14 +1,15 @@
 /* Every pattern of a built-in rule is met by one of the rule's examples, and every example gets the answer that the
  * next `expect` states. The examples are read from the sources, since the program is built without them. */
+#include "../../../lib/rules/pattern.h"
+#include "builtin.h"
 #include "decoder.h"
 #include "diagnosis.h"
-#include "rules.h"
 
 #include <stdio.h>
 #include <string.h>
 
 struct examples {
-    const struct rule *rule;
+    const struct tb_rule *rule;
     struct tb_strv logs, expected; /* one answer for each log */
 };
 
@@ -21,7 +22,7 @@ static void add_to_last(struct tb_strv *logs, const char *line)
     logs->items[logs->count - 1] = tb_format("%s%s\n", before, line);
 }
 
-static struct examples read_examples(const struct rule *rule, char *text)
+static struct examples read_examples(const struct tb_rule *rule, char *text)
 {
     struct examples examples = {rule};
 
@@ -38,8 +39,8 @@ static struct examples read_examples(const struct rule *rule, char *text)
 }
 
 /* Takes the file's first rule, and returns the rule after its last. */
-static const struct rule *check_file(const char *text, const struct rule *rule, check_function *check,
-                                     struct tb_buf *faults)
+static const struct tb_rule *check_file(const char *text, const struct tb_rule *rule, check_function *check,
+                                        struct tb_buf *faults)
 {
     for (const char *next = strstr(text, "\n["); (text = next);) {
         next = strstr(text + 1, "\n[");
@@ -55,7 +56,7 @@ static const struct rule *check_file(const char *text, const struct rule *rule, 
 
 static void check_every_rule(check_function *check)
 {
-    const struct rule *rule = builtin_rules()->items;
+    const struct tb_rule *rule = builtin_rules()->items;
     TB_CLEANUP(tb_buf_done) struct tb_buf faults = {0};
 
     for (const struct rule_file *file = builtin_rule_files; file->name; file++) {
@@ -71,7 +72,7 @@ static void check_every_rule(check_function *check)
 }
 
 struct search {
-    struct pattern *pattern;
+    struct tb_pattern *pattern;
     struct tb_buf joined; /* as the lines of one message are */
     bool met;
 };
@@ -84,7 +85,7 @@ static void search_line(void *data, const struct line *line)
     search->met |= pattern_matches(search->pattern, line->key, NULL);
 }
 
-static bool is_met(struct pattern *pattern, const char *log)
+static bool is_met(struct tb_pattern *pattern, const char *log)
 {
     struct search search = {pattern};
     struct decoder decoder = {search_line, &search};
@@ -98,7 +99,7 @@ static bool is_met(struct pattern *pattern, const char *log)
 static void check_patterns(const struct examples *examples, struct tb_buf *faults)
 {
     for (size_t i = 0; i < examples->rule->match.count; i++) {
-        struct pattern *pattern = &examples->rule->match.items[i];
+        struct tb_pattern *pattern = &examples->rule->match.items[i];
         bool met = false;
 
         for (size_t j = 0; j < examples->logs.count && !met; j++)
@@ -115,13 +116,13 @@ START_TEST(every_pattern_is_met_by_an_example)
 END_TEST
 
 /* Rules share kinds, so the start of `why` tells which one has answered. */
-static bool is_explained_by(const struct tb_error *cause, const struct rule *rule)
+static bool is_explained_by(const struct tb_error *cause, const struct tb_rule *rule)
 {
     return tb_equal(cause->kind, rule->kind) && cause->why && rule->why &&
            strncmp(cause->why, rule->why, strcspn(rule->why, "{")) == 0;
 }
 
-static bool is_as_expected(const struct rule *rule, const char *example, const char *expected)
+static bool is_as_expected(const struct tb_rule *rule, const char *example, const char *expected)
 {
     const char *kind = tb_after(expected, "cause "), *advice = tb_after(expected, "advice "),
                *fact = tb_after(expected, "fact ");

@@ -1,4 +1,4 @@
-#include "rules.h"
+#include "builtin.h"
 #include "diagnosis.h"
 
 #include <errno.h>
@@ -10,7 +10,7 @@ START_TEST(builtin_files_are_sound)
     for (const struct rule_file *file = builtin_rule_files; file->name; file++) {
         struct tb_rules *rules = tb_alloc(sizeof *rules);
         struct tb_buf problem = {0};
-        int status = rules_parse(rules, file->name, (const char *)file->text, true, &problem);
+        int status = tb_rules_parse(rules, file->name, (const char *)file->text, true, &problem);
 
         ck_assert_msg(status == 0 && rules->count > 0, "%s", tb_buf_text(&problem));
         tb_rules_free(rules);

@@ -4,7 +4,6 @@
 #include "prefilter.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { WINDOW = 4, STRIDE = 2, HASH_BITS = 17, CHAIN_BITS = 12 };

@@ -2,10 +2,9 @@
 #include "prefilter.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { SOURCE_MAX = 400, REPEAT_MAX = 64 };
+enum { SOURCE_MAX = 400, REPEAT_MAX = 64, GROUPS_MAX = 5 };
 
 /* Takes what follows a '[', and returns what follows its ']'. */
 static const char *skip_bracket(const char *at)
@@ -44,9 +43,9 @@ static char literal_character(const char *atom)
     return strchr(".[](){}*+?^$|", atom[0]) ? 0 : atom[0];
 }
 
-static const char *find_literal(struct pattern *pattern)
+static const char *find_literal(struct tb_pattern *pattern)
 {
-    struct tb_buf run = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf run = {0};
     const char *at = pattern->source, *run_start = at;
 
     for (bool ended = false; !ended && *at != '|';) {
@@ -68,7 +67,6 @@ static const char *find_literal(struct pattern *pattern)
         ended = !*at;
         at = next;
     }
-    tb_buf_done(&run);
     return *at == '|' ? "'|' must be inside parentheses; or give each alternative a line of its own" : NULL;
 }
 
@@ -88,9 +86,9 @@ static const char *find_costly_part(const char *source)
     return NULL;
 }
 
-const char *pattern_init(struct pattern *pattern, const char *source)
+const char *pattern_init(struct tb_pattern *pattern, const char *source)
 {
-    *pattern = (struct pattern){.source = tb_strdup(source), .literal = tb_strdup("")};
+    *pattern = (struct tb_pattern){.source = tb_strdup(source), .literal = tb_strdup("")};
     if (strlen(source) > SOURCE_MAX)
         return "a pattern may be 400 bytes long at most";
     if (strpbrk(source, "\"`"))
@@ -102,7 +100,7 @@ const char *pattern_init(struct pattern *pattern, const char *source)
     return problem ? problem : find_costly_part(source);
 }
 
-bool pattern_compile(struct pattern *pattern, struct tb_buf *problem)
+bool pattern_compile(struct tb_pattern *pattern, struct tb_buf *problem)
 {
     if (pattern->regex)
         return true;
@@ -122,29 +120,49 @@ bool pattern_compile(struct pattern *pattern, struct tb_buf *problem)
     return false;
 }
 
-bool pattern_matches(struct pattern *pattern, const char *text, struct tb_strv *captures)
+static void set_groups(const struct tb_pattern *pattern, const char *text, struct tb_strv *values)
 {
-    regmatch_t groups[1 + CAPTURES_MAX];
+    regmatch_t groups[1 + GROUPS_MAX];
+    bool found = pattern->regex && regexec(pattern->regex, text, TB_COUNT(groups), groups, 0) == 0;
 
+    for (int i = 1; i <= GROUPS_MAX; i++) {
+        size_t length = found ? groups[i].rm_eo - groups[i].rm_so : 0;
+        TB_AUTO_FREE char *group = length > 0 ? tb_strndup(text + groups[i].rm_so, length) : NULL;
+
+        tb_vars_set(values, (char[]){'0' + i, '\0'}, group);
+    }
+}
+
+bool pattern_matches(struct tb_pattern *pattern, const char *text, struct tb_strv *values)
+{
     if (!(pattern->anchored ? tb_after(text, pattern->literal) : strstr(text, pattern->literal)))
         return false;
-    if (pattern->only_literal)
-        return true;
-    /* Finding where the groups are costs far more than finding that there is a match. */
-    if (!pattern_compile(pattern, NULL) || regexec(pattern->regex, text, 0, NULL, 0) != 0)
+    /* Finding where the groups are costs far more than finding that there is a match, so that comes second. */
+    if (!pattern->only_literal && (!pattern_compile(pattern, NULL) || regexec(pattern->regex, text, 0, NULL, 0) != 0))
         return false;
-    if (!captures || regexec(pattern->regex, text, TB_COUNT(groups), groups, 0) != 0)
-        return true;
-    for (size_t i = 1; i <= TB_MIN(pattern->regex->re_nsub, CAPTURES_MAX); i++)
-        tb_strv_take(captures, tb_strndup(text + TB_MAX(groups[i].rm_so, 0), groups[i].rm_eo - groups[i].rm_so));
+    if (values)
+        set_groups(pattern, text, values);
     return true;
 }
 
-void pattern_done(struct pattern *pattern)
+bool tb_patterns_match(const struct tb_patterns *patterns, const char *text, struct tb_strv *values)
 {
-    if (pattern->regex)
-        regfree(pattern->regex);
-    free(pattern->regex);
-    free(pattern->source);
-    free(pattern->literal);
+    for (size_t i = 0; i < patterns->count; i++)
+        if (pattern_matches(&patterns->items[i], text, values))
+            return true;
+    return false;
+}
+
+void patterns_done(struct tb_patterns *patterns)
+{
+    for (size_t i = 0; i < patterns->count; i++) {
+        struct tb_pattern *pattern = &patterns->items[i];
+
+        if (pattern->regex)
+            regfree(pattern->regex);
+        free(pattern->regex);
+        free(pattern->source);
+        free(pattern->literal);
+    }
+    free(patterns->items);
 }

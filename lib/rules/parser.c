@@ -1,14 +1,13 @@
 /* Reads a rule file: "[kind]" starts a rule, "key: value" lines fill it, and an indented line continues a value. */
-#include "known.h"
-#include "rules.h"
+#include "pattern.h"
+#include "syntax.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 struct parser {
     struct tb_rules *rules;
-    struct rule *rule; /* the one being read */
+    struct tb_rule *rule; /* the one being read */
     bool compile, has_role;
     unsigned line, rule_line;
     struct tb_buf mistake;
@@ -22,11 +21,11 @@ static const char *const role_names[] = {
 };
 
 static const char *const fix_names[] = {
-    [ACTION_SET] = "set",
-    [ACTION_APPEND] = "append",
-    [ACTION_FRESH_CACHE] = "fresh-cache",
-    [ACTION_FEWER_JOBS] = "fewer-jobs",
-    [ACTION_RETRY] = "retry",
+    [TB_ACTION_SET] = "set",
+    [TB_ACTION_APPEND] = "append",
+    [TB_ACTION_FRESH_CACHE] = "fresh-cache",
+    [TB_ACTION_FEWER_JOBS] = "fewer-jobs",
+    [TB_ACTION_RETRY] = "retry",
 };
 
 TB_PRINTF(2) static bool reject(struct parser *parser, const char *format, ...)
@@ -52,21 +51,22 @@ static int find_name(const char *const *names, size_t count, const char *name)
     return -1;
 }
 
-static bool add_pattern(struct parser *parser, struct patterns *patterns, const char *source)
+static bool add_pattern(struct parser *parser, struct tb_patterns *patterns, const char *source)
 {
     patterns->items = tb_resize(patterns->items, patterns->count + 1, sizeof *patterns->items);
-    struct pattern *pattern = &patterns->items[patterns->count++];
+    struct tb_pattern *pattern = &patterns->items[patterns->count++];
 
     return accept_unless(parser, pattern_init(pattern, source)) &&
            (!parser->compile || pattern_compile(pattern, &parser->mistake));
 }
 
-static bool add_step(struct parser *parser, enum action action, const char *condition, const char *text)
+static bool add_step(struct parser *parser, enum tb_action action, const char *condition, const char *text)
 {
-    struct rule *rule = parser->rule;
+    struct tb_rule *rule = parser->rule;
 
     rule->steps = tb_resize(rule->steps, rule->step_count + 1, sizeof *rule->steps);
-    rule->steps[rule->step_count++] = (struct step){action, condition ? tb_strdup(condition) : NULL, tb_strdup(text)};
+    rule->steps[rule->step_count++] =
+        (struct tb_rule_step){action, condition ? tb_strdup(condition) : NULL, tb_strdup(text)};
     return accept_unless(parser, condition ? condition_mistake(condition) : NULL) &&
            accept_unless(parser, template_mistake(text));
 }
@@ -78,7 +78,7 @@ static bool add_fix(struct parser *parser, const char *condition, char *value)
 
     if (action < 0)
         return reject(parser, "unknown fix '%s': use set, append, fresh-cache, fewer-jobs or retry", name);
-    bool assigns = action == ACTION_SET || action == ACTION_APPEND;
+    bool assigns = action == TB_ACTION_SET || action == TB_ACTION_APPEND;
     if (assigns ? !value || !tb_is_assignment(value) : value != NULL)
         return reject(parser, "'%s' takes %s", name, assigns ? "NAME=value" : "nothing after it");
     return add_step(parser, action, condition, value ? value : "");
@@ -103,10 +103,10 @@ static bool set_once(struct parser *parser, const char *key, char **field, const
     return accept_unless(parser, mistake);
 }
 
-static struct patterns *patterns_named(struct rule *rule, const char *key)
+static struct tb_patterns *patterns_named(struct tb_rule *rule, const char *key)
 {
     static const char *const keys[] = {"match", "near", "seen", "unless"};
-    struct patterns *lists[] = {&rule->match, &rule->near, &rule->seen, &rule->unless};
+    struct tb_patterns *lists[] = {&rule->match, &rule->near, &rule->seen, &rule->unless};
     int found = find_name(keys, TB_COUNT(keys), key);
 
     return found < 0 ? NULL : lists[found];
@@ -114,11 +114,11 @@ static struct patterns *patterns_named(struct rule *rule, const char *key)
 
 static bool set_field(struct parser *parser, const char *key, const char *condition, char *value)
 {
-    struct rule *rule = parser->rule;
-    struct patterns *patterns = patterns_named(rule, key);
+    struct tb_rule *rule = parser->rule;
+    struct tb_patterns *patterns = patterns_named(rule, key);
 
     if (tb_equal(key, "advice"))
-        return add_step(parser, ACTION_ADVICE, condition, value);
+        return add_step(parser, TB_ACTION_ADVISE, condition, value);
     if (tb_equal(key, "fix"))
         return add_fix(parser, condition, value);
     if (condition)
@@ -132,7 +132,8 @@ static bool set_field(struct parser *parser, const char *key, const char *condit
     if (tb_equal(key, "if"))
         return set_once(parser, key, &rule->condition, value, condition_mistake(value));
     if (tb_equal(key, "learn"))
-        return strchr(value, '=') ? add_step(parser, ACTION_LEARN, NULL, value) : reject(parser, "expected name=value");
+        return strchr(value, '=') ? add_step(parser, TB_ACTION_LEARN, NULL, value)
+                                  : reject(parser, "expected name=value");
     return reject(parser, "unknown key '%s'", key);
 }
 
@@ -160,10 +161,11 @@ static bool read_field(struct parser *parser, char *entry)
 
 static bool end_rule(struct parser *parser)
 {
-    struct rule *rule = parser->rule;
+    struct tb_rule *rule = parser->rule;
 
     if (!rule)
         return true;
+    rule->learns = rule->step_count > 0 && rule->steps[0].action == TB_ACTION_LEARN;
     /* Conditions are known only once the log has ended, too late to pick a line by. */
     if (!parser->has_role && !rule->near.count && !rule->seen.count && !rule->condition)
         rule->role = ROLE_ERROR;
@@ -184,7 +186,7 @@ static bool begin_rule(struct parser *parser, const char *entry)
         return reject(parser, "a kind is written [like-this], in small letters, digits and dashes");
     rules->items = tb_resize(rules->items, rules->count + 1, sizeof *rules->items);
     parser->rule = &rules->items[rules->count++];
-    *parser->rule = (struct rule){.kind = tb_strndup(entry + 1, length)};
+    *parser->rule = (struct tb_rule){.kind = tb_strndup(entry + 1, length)};
     parser->has_role = false;
     parser->rule_line = parser->line;
     return true;
@@ -211,24 +213,23 @@ static unsigned take_entry(const char **text, struct tb_buf *entry)
     return lines;
 }
 
-int rules_parse(struct tb_rules *rules, const char *file, const char *text, bool compile, struct tb_buf *problem)
+int tb_rules_parse(struct tb_rules *rules, const char *file, const char *text, bool compile, struct tb_buf *problem)
 {
     struct parser parser = {.rules = rules, .compile = compile, .line = 1};
-    struct tb_buf entry = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf entry = {0};
     const char *after_bom = tb_after(text, "\xef\xbb\xbf");
-    bool sound = true;
+    bool ok = true;
 
-    for (text = after_bom ? after_bom : text; sound && *text;) {
+    for (text = after_bom ? after_bom : text; ok && *text;) {
         unsigned lines = take_entry(&text, &entry);
 
         if (entry.length > 0)
-            sound = entry.data[0] == '[' ? begin_rule(&parser, entry.data) : read_field(&parser, entry.data);
-        parser.line += sound ? lines : 0;
+            ok = entry.data[0] == '[' ? begin_rule(&parser, entry.data) : read_field(&parser, entry.data);
+        parser.line += ok ? lines : 0;
     }
-    sound = sound && end_rule(&parser);
-    if (!sound)
+    ok = ok && end_rule(&parser);
+    if (!ok)
         tb_buf_printf(problem, "%s:%u: %s", file, parser.line, tb_buf_text(&parser.mistake));
-    tb_buf_done(&entry);
     tb_buf_done(&parser.mistake);
-    return sound ? 0 : -EINVAL;
+    return ok ? 0 : -EINVAL;
 }

@@ -1,27 +1,16 @@
-#include "rules.h"
+/* A list of rules: loaded from a folder, and freed. */
+#include "pattern.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 enum { RULE_FILE_MAX = 1 << 20 };
 
-struct tb_rules *tb_rules_new(void)
-{
-    struct tb_rules *rules = tb_alloc(sizeof *rules);
-    struct tb_buf problem = {0};
-
-    for (const struct rule_file *file = builtin_rule_files; file->name; file++)
-        rules_parse(rules, file->name, (const char *)file->text, false, &problem); /* the tests check these */
-    tb_buf_done(&problem);
-    return rules;
-}
-
 static int parse_file(struct tb_rules *rules, const char *path, struct tb_buf *problem)
 {
-    struct tb_buf text = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf text = {0};
     struct stat info;
     int status = stat(path, &info) == 0 && !S_ISREG(info.st_mode) ? -EINVAL : tb_read_file(path, RULE_FILE_MAX, &text);
 
@@ -30,14 +19,13 @@ static int parse_file(struct tb_rules *rules, const char *path, struct tb_buf *p
                       status == -EINVAL  ? "not a regular file"
                       : status == -EFBIG ? "a rule file may be 1 MiB at most"
                                          : strerror(-status));
-    } else if (strlen(tb_buf_text(&text)) < text.length) {
-        tb_buf_printf(problem, "%s:1: a rule file must be UTF-8 text, and this one holds NUL bytes", path);
-        status = -EINVAL;
-    } else {
-        status = rules_parse(rules, path, tb_buf_text(&text), true, problem);
+        return status;
     }
-    tb_buf_done(&text);
-    return status;
+    if (strlen(tb_buf_text(&text)) < text.length) {
+        tb_buf_printf(problem, "%s:1: a rule file must be UTF-8 text, and this one holds NUL bytes", path);
+        return -EINVAL;
+    }
+    return tb_rules_parse(rules, path, tb_buf_text(&text), true, problem);
 }
 
 static int is_rule_file(const struct dirent *entry)
@@ -59,11 +47,10 @@ static int parse_folder(struct tb_rules *rules, const char *folder, struct tb_bu
         status = -ENOENT;
     }
     for (int i = 0; i < count; i++) {
-        char *path = tb_format("%s/%s", folder, entries[i]->d_name);
+        TB_AUTO_FREE char *path = tb_format("%s/%s", folder, entries[i]->d_name);
 
         if (status == 0)
             status = parse_file(rules, path, problem);
-        free(path);
         free(entries[i]);
     }
     free(entries);
@@ -87,27 +74,7 @@ int tb_rules_add_folder(struct tb_rules *rules, const char *folder, struct tb_bu
     return status;
 }
 
-bool rule_learns(const struct rule *rule)
-{
-    return rule->step_count > 0 && rule->steps[0].action == ACTION_LEARN;
-}
-
-bool patterns_match(const struct patterns *patterns, const char *text, struct tb_strv *captures)
-{
-    for (size_t i = 0; i < patterns->count; i++)
-        if (pattern_matches(&patterns->items[i], text, captures))
-            return true;
-    return false;
-}
-
-static void patterns_done(struct patterns *patterns)
-{
-    for (size_t i = 0; i < patterns->count; i++)
-        pattern_done(&patterns->items[i]);
-    free(patterns->items);
-}
-
-static void rule_done(struct rule *rule)
+static void rule_done(struct tb_rule *rule)
 {
     patterns_done(&rule->match);
     patterns_done(&rule->near);
@@ -115,7 +82,7 @@ static void rule_done(struct rule *rule)
     patterns_done(&rule->unless);
     for (size_t i = 0; i < rule->step_count; i++) {
         free(rule->steps[i].condition);
-        free(rule->steps[i].text);
+        free(rule->steps[i].template);
     }
     free(rule->steps);
     free(rule->kind);

@@ -1,6 +1,6 @@
 /* prefilter.h: finds which of many literals a line holds, in one pass whose cost does not depend on how many. */
-#ifndef TBUILD_DIAGNOSE_PREFILTER_H
-#define TBUILD_DIAGNOSE_PREFILTER_H
+#ifndef TBUILD_RULES_PREFILTER_H
+#define TBUILD_RULES_PREFILTER_H
 
 #include "tbuild/base.h"
 

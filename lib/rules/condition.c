@@ -1,0 +1,105 @@
+/* Conditions on what is known of a build. */
+#include "syntax.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static const char fact_names[] = "board soc jetpack gpu_archs cuda gcc cmake python pytorch project cores memory_kib "
+                                 "swap_kib jobs";
+
+const char *read_value_name(const char *text, char name[VALUE_NAME_SIZE])
+{
+    size_t length = *text == '$';
+
+    while (isalnum((unsigned char)text[length]) || text[length] == '_')
+        length++;
+    if (length == 0 || length >= VALUE_NAME_SIZE)
+        return NULL;
+    *(char *)mempcpy(name, text, length) = '\0';
+    bool group = length == 1 && name[0] >= '1' && name[0] <= '9';
+    return group || (name[0] == '$' && length > 1) || tb_is_one_of(name, fact_names) ? text + length : NULL;
+}
+
+static const char *as_switch(const char *value)
+{
+    static const char *const spellings[][2] = {{"off", "0"}, {"false", "0"}, {"no", "0"},
+                                               {"on", "1"},  {"true", "1"},  {"yes", "1"}};
+
+    for (size_t i = 0; i < TB_COUNT(spellings); i++)
+        if (strcasecmp(value, spellings[i][0]) == 0)
+            return spellings[i][1];
+    return value;
+}
+
+bool tb_same_setting(const char *a, const char *b)
+{
+    return tb_equal(as_switch(a), as_switch(b));
+}
+
+/* Compares only as many parts as `wanted` has, so that 1.13.1 = 1.13 and 12.4 <= 12. */
+static int compare_versions(const char *actual, const char *wanted)
+{
+    while (isdigit((unsigned char)*wanted)) {
+        char *actual_end, *wanted_end;
+        unsigned long long a = strtoull(actual, &actual_end, 10), b = strtoull(wanted, &wanted_end, 10);
+
+        if (a != b)
+            return a < b ? -1 : 1;
+        actual = actual_end + (*actual_end == '.');
+        wanted = wanted_end + (*wanted_end == '.');
+    }
+    return 0;
+}
+
+static bool compares(const char *actual, const char *relation, const char *wanted)
+{
+    if (!actual || !*relation)
+        return actual && *actual;
+    if (*relation == '~')
+        return strstr(actual, wanted) != NULL;
+    actual = as_switch(actual);
+    wanted = as_switch(wanted);
+    if (!isdigit((unsigned char)*actual) || !isdigit((unsigned char)*wanted))
+        return *relation == '=' && tb_equal(actual, wanted);
+
+    int order = compare_versions(actual, wanted);
+    return strchr(relation, order < 0 ? '<' : order > 0 ? '>' : '=') != NULL;
+}
+
+/* Returns 1 or 0, or -1 when the condition is not "[!]name [relation value]". It is cut up in place. */
+static int evaluate(char *condition, const struct tb_strv *values)
+{
+    char name[VALUE_NAME_SIZE], *words = tb_trim(condition);
+    bool negated = *words == '!';
+    const char *name_end = read_value_name(strsep(&words, " ") + negated, name);
+    const char *relation = words ? strsep(&words, " ") : "";
+
+    if (!name_end || *name_end || (*relation && (!words || !tb_is_one_of(relation, "= < <= > >= ~"))))
+        return -1;
+    return compares(tb_vars_get(values, name), relation, words) != negated;
+}
+
+static int evaluate_all(const char *condition, const struct tb_strv *values)
+{
+    TB_AUTO_FREE char *copy = tb_strdup(condition);
+    int least = 1;
+
+    for (char *rest = copy; rest;) {
+        int result = evaluate(strsep(&rest, ","), values);
+
+        least = TB_MIN(least, result);
+    }
+    return least;
+}
+
+bool tb_condition_holds(const char *condition, const struct tb_strv *values)
+{
+    return !condition || evaluate_all(condition, values) > 0;
+}
+
+const char *condition_mistake(const char *condition)
+{
+    return evaluate_all(condition, &(struct tb_strv){0}) < 0
+               ? "a condition is a fact or a $VARIABLE, then = < <= > >= or ~ and a value, with spaces between"
+               : NULL;
+}

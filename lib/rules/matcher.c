@@ -1,0 +1,147 @@
+/* Gives each line its role. Only the patterns whose literal the prefilter has found in it are tried. */
+#include "pattern.h"
+#include "prefilter.h"
+
+/* Facts are stated while a build is configured, which takes PyTorch some 600 lines, and groups are slow to capture. */
+enum { STATUS_LINES_MAX = 20000, LEARN_TRIES_MAX = 200 };
+
+enum purpose { PURPOSE_ROLE, PURPOSE_SEE, PURPOSE_LEARN };
+
+/* A pattern whose literal is in the prefilter, under the same number. */
+struct watch {
+    const struct tb_rule *rule;
+    struct tb_pattern *pattern;
+    enum purpose purpose;
+    unsigned uses;
+};
+
+struct tb_matcher {
+    const struct tb_rules *rules;
+    struct prefilter *filter;
+    struct watch *watches;
+    size_t watch_count;
+    uint64_t status_lines;
+    bool *saw; /* for each rule */
+    struct tb_strv learned;
+};
+
+static void watch(struct tb_matcher *matcher, const struct tb_rule *rule, const struct tb_patterns *patterns,
+                  enum purpose purpose)
+{
+    for (size_t i = 0; i < patterns->count; i++) {
+        matcher->watches[matcher->watch_count++] = (struct watch){rule, &patterns->items[i], purpose};
+        prefilter_add(matcher->filter, patterns->items[i].literal);
+    }
+}
+
+static void watch_rule(struct tb_matcher *matcher, const struct tb_rule *rule)
+{
+    /* Noise is common, so it is looked for only in the lines that another rule has picked. */
+    if (rule->learns)
+        watch(matcher, rule, &rule->match, PURPOSE_LEARN);
+    else if (rule->role != ROLE_NONE && rule->role != ROLE_NOISE)
+        watch(matcher, rule, &rule->match, PURPOSE_ROLE);
+    watch(matcher, rule, &rule->seen, PURPOSE_SEE);
+}
+
+struct tb_matcher *tb_matcher_new(const struct tb_rules *rules)
+{
+    struct tb_matcher *matcher = tb_alloc(sizeof *matcher);
+    size_t patterns = 1;
+
+    for (size_t i = 0; i < rules->count; i++)
+        patterns += rules->items[i].match.count + rules->items[i].seen.count;
+    matcher->watches = tb_resize(NULL, patterns, sizeof *matcher->watches);
+    matcher->rules = rules;
+    matcher->filter = prefilter_new();
+    matcher->saw = tb_alloc(rules->count + 1);
+    /* The roles that win go first, so that one match spares the weaker patterns. */
+    for (int role = ROLE_NOISE; role >= ROLE_NONE; role--)
+        for (size_t i = 0; i < rules->count; i++)
+            if (rules->items[i].role == (enum role)role)
+                watch_rule(matcher, &rules->items[i]);
+    return matcher;
+}
+
+static void learn(struct tb_matcher *matcher, const struct watch *watch, const char *key)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv groups = {0};
+
+    if (!pattern_matches(watch->pattern, key, &groups))
+        return;
+    for (size_t i = 0; i < watch->rule->step_count; i++) {
+        const struct tb_rule_step *step = &watch->rule->steps[i];
+        TB_AUTO_FREE char *assignment = tb_template_fill(step->template, &groups);
+
+        if (assignment && step->action == TB_ACTION_LEARN)
+            tb_vars_put(&matcher->learned, assignment);
+    }
+}
+
+bool tb_matcher_is_noise(const struct tb_matcher *matcher, const char *key)
+{
+    for (size_t i = 0; i < matcher->rules->count; i++) {
+        const struct tb_rule *rule = &matcher->rules->items[i];
+
+        if (rule->role == ROLE_NOISE && tb_patterns_match(&rule->match, key, NULL) &&
+            !tb_patterns_match(&rule->unless, key, NULL))
+            return true;
+    }
+    return false;
+}
+
+static enum role read_line(struct tb_matcher *matcher, const char *key, size_t length, bool wants_role)
+{
+    const uint32_t *found;
+    size_t count = prefilter_scan(matcher->filter, key, length, &found);
+    enum role role = ROLE_NONE;
+
+    for (size_t i = 0; i < count; i++) {
+        struct watch *watch = &matcher->watches[found[i]];
+        const struct tb_rule *rule = watch->rule;
+        bool *saw = &matcher->saw[rule - matcher->rules->items];
+
+        if (watch->purpose == PURPOSE_SEE) {
+            *saw = *saw || pattern_matches(watch->pattern, key, NULL);
+        } else if (watch->purpose == PURPOSE_LEARN && watch->uses < LEARN_TRIES_MAX) {
+            watch->uses++;
+            learn(matcher, watch, key);
+        } else if (watch->purpose == PURPOSE_ROLE && wants_role && rule->role > role &&
+                   pattern_matches(watch->pattern, key, NULL) && !tb_patterns_match(&rule->unless, key, NULL)) {
+            role = rule->role;
+        }
+    }
+    return role != ROLE_NONE && tb_matcher_is_noise(matcher, key) ? ROLE_NOISE : role;
+}
+
+enum role tb_matcher_read(struct tb_matcher *matcher, const char *key, size_t length)
+{
+    return read_line(matcher, key, length, true);
+}
+
+void tb_matcher_read_status(struct tb_matcher *matcher, const char *key, size_t length)
+{
+    if (matcher->status_lines++ < STATUS_LINES_MAX)
+        read_line(matcher, key, length, false);
+}
+
+bool tb_matcher_saw(const struct tb_matcher *matcher, const struct tb_rule *rule)
+{
+    return matcher->saw[rule - matcher->rules->items];
+}
+
+const struct tb_strv *tb_matcher_learned(const struct tb_matcher *matcher)
+{
+    return &matcher->learned;
+}
+
+void tb_matcher_free(struct tb_matcher *matcher)
+{
+    if (!matcher)
+        return;
+    prefilter_free(matcher->filter);
+    tb_strv_done(&matcher->learned);
+    free(matcher->watches);
+    free(matcher->saw);
+    free(matcher);
+}

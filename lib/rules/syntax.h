@@ -1,0 +1,15 @@
+/* syntax.h: how conditions and templates are written. */
+#ifndef TBUILD_RULES_SYNTAX_H
+#define TBUILD_RULES_SYNTAX_H
+
+#include "tbuild/rules.h"
+
+enum { VALUE_NAME_SIZE = 64 };
+
+/* Reads the name of a fact, a variable or a group. Returns what follows it, or NULL when it is none of these. */
+const char *read_value_name(const char *text, char name[VALUE_NAME_SIZE]);
+/* Each returns NULL, or what is wrong. */
+const char *condition_mistake(const char *condition);
+const char *template_mistake(const char *template);
+
+#endif
