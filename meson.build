@@ -30,7 +30,7 @@ libraries = [
 
 # A module may use those before it, through their headers in include/tbuild.
 lib_sources = []
-foreach module : ['base', 'procfs', 'host', 'env', 'governor', 'gate', 'rules', 'diagnose', 'record', 'report',
+foreach module : ['base', 'procfs', 'host', 'env', 'governor', 'gate', 'rules', 'log', 'diagnose', 'record', 'report',
                   'service', 'supervise']
   subdir(join_paths('lib', module))
 endforeach

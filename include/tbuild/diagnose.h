@@ -3,6 +3,7 @@
 #ifndef TBUILD_DIAGNOSE_H
 #define TBUILD_DIAGNOSE_H
 
+#include "tbuild/log.h"
 #include "tbuild/rules.h"
 
 struct tb_rules *tb_rules_new(void); /* the built-in ones */
@@ -19,14 +20,9 @@ enum tb_log_event_kind {
 struct tb_log_event {
     enum tb_log_event_kind kind;
     uint64_t line;
-    const char *text;   /* the line, without colour codes or a relay's prefix */
+    const char *text;   /* the line, without colour codes or a prefix */
     const char *target; /* or NULL */
     const char *cause;  /* of a failed job: its first error line, or NULL */
-};
-
-struct tb_progress {
-    unsigned done, total; /* ninja's steps; 0 of 0 under make */
-    int percent;          /* -1 while unknown */
 };
 
 struct tb_quoted_line {

@@ -8,10 +8,10 @@ static bool matches_nearby(const struct tb_patterns *patterns, const struct fail
     const struct error *error = failure->error;
 
     for (size_t i = 0; i < error->context_count; i++) {
-        char key[LINE_TEXT_MAX];
+        char key[TB_LINE_TEXT_MAX];
         const char *text = error->context[i].text;
 
-        fold_quotation_marks(text + strspn(text, " "), key);
+        tb_fold_quotes(text + strspn(text, " "), key);
         if (tb_patterns_match(patterns, key, NULL))
             return true;
     }

@@ -1,5 +1,4 @@
 /* When a tool says that a job has failed, finds that job's clue and hands both to the cascade. */
-#include "source_location.h"
 #include "state.h"
 
 #include <stdlib.h>
@@ -46,9 +45,9 @@ static bool is_out_of_reach(const struct error *error, const struct failure_noti
 static bool may_be_a_probe(const struct tb_diagnoser *diagnoser, const struct error *error,
                            const struct failure_notice *notice)
 {
-    bool handwritten = notice->tool_kind == TOOL_MAKE && !notice->generated && !target_is_object(notice->target);
+    bool handwritten = notice->tool_kind == TOOL_MAKE && !notice->generated && !tb_target_is_object(notice->target);
 
-    return handwritten && error->unit && !target_is_made_from(notice->target, error->unit) &&
+    return handwritten && error->unit && !tb_target_is_made_from(notice->target, error->unit) &&
            !history_started(&diagnoser->history, tb_basename(error->unit), 0);
 }
 
@@ -66,8 +65,8 @@ static struct error *choose_error(const struct tb_diagnoser *diagnoser, const st
 static bool follows_its_job(const struct failure_notice *notice)
 {
     if (notice->tool_kind == TOOL_MAKE)
-        return !target_is_object(notice->target) &&
-               (notice->status != MAKE_FAILURE_STATUS || !target_gathers_others(notice->target));
+        return !tb_target_is_object(notice->target) &&
+               (notice->status != MAKE_FAILURE_STATUS || !tb_target_runs_sub_make(notice->target));
     return notice->tool_kind == TOOL_NINJA || notice->role == ROLE_VERDICT;
 }
 
@@ -79,7 +78,7 @@ static struct error *error_from_last_output(const struct tb_diagnoser *diagnoser
     struct error *error = past ? error_new(&diagnoser->history, past, past->text, ROLE_LAST_OUTPUT) : NULL;
 
     if (error)
-        error->doubtful = past->dying || (!starts_with_location(past->text) && !follows_its_job(notice));
+        error->doubtful = past->dying || (!tb_starts_with_location(past->text) && !follows_its_job(notice));
     return error;
 }
 
@@ -89,13 +88,13 @@ static bool was_survived(const struct error *error, const struct failure_notice 
     bool run_again = error->role == ROLE_KILLED && error->group_ended; /* as tbuild does with a killed compiler */
 
     return error_is_stale(error, notice->target, notice->work) ||
-           (run_again && notice->tool_kind != TOOL_WRAPPER && !target_is_object(notice->target));
+           (run_again && notice->tool_kind != TOOL_WRAPPER && !tb_target_is_object(notice->target));
 }
 
 char *attribute(struct tb_diagnoser *diagnoser, const struct failure_notice *notice)
 {
     struct errors *errors = &diagnoser->errors;
-    bool probe = target_is_probe(notice->target);
+    bool probe = tb_target_is_probe(notice->target);
 
     if (probe)
         errors_clear(errors, notice->line);

@@ -24,7 +24,8 @@ bool death_is_expected(const struct tb_diagnoser *diagnoser, enum role death)
            failed_tools_are_ending_jobs(&diagnoser->tools, death, diagnoser->work);
 }
 
-struct error *record_error(struct tb_diagnoser *diagnoser, const struct line *line, enum role role, enum origin origin)
+struct error *record_error(struct tb_diagnoser *diagnoser, const struct tb_line *line, enum role role,
+                           enum origin origin)
 {
     const struct error *latest = errors_latest(&diagnoser->errors);
     bool death = role == ROLE_KILLED || role == ROLE_STOPPED;
@@ -36,7 +37,7 @@ struct error *record_error(struct tb_diagnoser *diagnoser, const struct line *li
     return errors_offer(&diagnoser->errors, &diagnoser->history, line->text, role, origin, diagnoser->work);
 }
 
-void follow_role(struct tb_diagnoser *diagnoser, const struct line *line, enum role role)
+void follow_role(struct tb_diagnoser *diagnoser, const struct tb_line *line, enum role role)
 {
     if (role_rank(role) != ROLE_NONE)
         record_error(diagnoser, line, role, ORIGIN_LINE);
@@ -53,12 +54,12 @@ void follow_role(struct tb_diagnoser *diagnoser, const struct line *line, enum r
     }
 }
 
-static void note_work(struct tb_diagnoser *diagnoser, const struct shape *shape)
+static void note_work(struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
-    bool step = shape->kind != LINE_IS_STATUS;
+    bool step = line->kind != TB_LINE_STATUS;
 
-    if (shape->progress.percent >= 0 && !diagnoser->job.line)
-        diagnoser->progress = shape->progress;
+    if (line->progress.percent >= 0 && !diagnoser->job.line)
+        diagnoser->progress = line->progress;
     if (diagnoser->configuring && !step)
         return;
     diagnoser->configuring = false;
@@ -66,90 +67,88 @@ static void note_work(struct tb_diagnoser *diagnoser, const struct shape *shape)
     errors_end_group(&diagnoser->errors, false);
 }
 
-static void follow_tool(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape)
+static void follow_tool(struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
-    switch (shape->kind) {
-    case LINE_IS_NINJA_STEP:
-        follow_ninja(diagnoser, line, shape);
+    switch (line->kind) {
+    case TB_LINE_NINJA_STEP:
+        follow_ninja(diagnoser, line);
         /* fall through */
-    case LINE_IS_STATUS:
-    case LINE_IS_STEP:
-        note_work(diagnoser, shape);
+    case TB_LINE_STATUS:
+    case TB_LINE_STEP:
+        note_work(diagnoser, line);
         break;
-    case LINE_IS_NINJA_FAILED:
-    case LINE_IS_NINJA_STOPPED:
-        follow_ninja(diagnoser, line, shape);
+    case TB_LINE_NINJA_FAILED:
+    case TB_LINE_NINJA_STOPPED:
+        follow_ninja(diagnoser, line);
         break;
-    case LINE_IS_CMAKE_GAVE_UP:
+    case TB_LINE_CMAKE_GAVE_UP:
         attribute_to_cmake(diagnoser);
         break;
-    case LINE_IS_CMAKE_ERROR:
-    case LINE_IS_CMAKE_WARNING:
-    case LINE_IS_TRACEBACK:
-    case LINE_IS_CHAINED:
-        message_begin(diagnoser, line, shape->kind);
+    case TB_LINE_CMAKE_ERROR:
+    case TB_LINE_CMAKE_WARNING:
+    case TB_LINE_TRACEBACK:
+    case TB_LINE_CHAINED:
+        message_begin(diagnoser, line);
         break;
     default:
-        follow_make(diagnoser, line, shape);
+        follow_make(diagnoser, line);
     }
 }
 
-static void add_to_context(struct tb_diagnoser *diagnoser, const struct line *line, const struct past_line *past)
+static void add_to_context(struct tb_diagnoser *diagnoser, const struct tb_line *line, const struct past_line *past)
 {
     struct errors *errors = &diagnoser->errors;
 
-    if (past->shape != LINE_IS_TEXT && diagnoser->message.kind != MESSAGE_CMAKE_ERROR)
+    if (past->kind != TB_LINE_TEXT && diagnoser->message.kind != MESSAGE_CMAKE_ERROR)
         errors->open = NULL;
-    if (errors->open && !is_boundary(past->shape))
+    if (errors->open && !is_boundary(past->kind))
         error_continue(errors->open, line, past);
 }
 
 /* Adds the line to the recent ones, with its role. What is only quoted has none, whatever words it holds. */
-static struct past_line *take_in(struct tb_diagnoser *diagnoser, const struct line *line, struct shape *shape)
+static struct past_line *take_in(struct tb_diagnoser *diagnoser, struct tb_line *line)
 {
     /* The line after FAILED: is the command, unless a paste has left that out. */
-    bool command = diagnoser->job.awaits_command && (shape->kind == LINE_IS_TEXT || shape->kind == LINE_IS_STEP) &&
-                   !looks_like_a_message(line->key);
+    bool command = diagnoser->job.awaits_command && (line->kind == TB_LINE_TEXT || line->kind == TB_LINE_STEP) &&
+                   !tb_looks_like_a_message(line->key);
     bool quoted = command || message_is_warning(&diagnoser->message, line);
-    bool judged = shape->kind == LINE_IS_TEXT || shape->kind == LINE_IS_MAKE_FAILED ||
-                  shape->kind == LINE_IS_NINJA_FAILED || shape->kind == LINE_IS_CMAKE_ERROR;
-    enum role role = shape->harmless     ? ROLE_NOISE
+    bool judged = line->kind == TB_LINE_TEXT || line->kind == TB_LINE_MAKE_FAILED ||
+                  line->kind == TB_LINE_NINJA_FAILED || line->kind == TB_LINE_CMAKE_ERROR;
+    enum role role = line->harmless      ? ROLE_NOISE
                      : judged && !quoted ? tb_matcher_read(diagnoser->matcher, line->key, line->key_length)
                                          : ROLE_NONE;
 
-    if (shape->kind == LINE_IS_STATUS)
+    if (line->kind == TB_LINE_STATUS)
         tb_matcher_read_status(diagnoser->matcher, line->key, line->key_length);
 
     /* Bazel too says "FAILED:". */
-    if (command || (shape->kind == LINE_IS_NINJA_FAILED && role_is_fallout(role)))
-        shape->kind = LINE_IS_TEXT;
+    if (command || (line->kind == TB_LINE_NINJA_FAILED && role_is_fallout(role)))
+        line->kind = TB_LINE_TEXT;
     diagnoser->job.awaits_command = false;
 
-    struct past_line *past = history_add(&diagnoser->history, line, shape->kind);
+    struct past_line *past = history_add(&diagnoser->history, line);
     past->role = role;
     past->quoted = quoted;
     past->dying = diagnoser->signalling;
     return past;
 }
 
-static void read_line(void *data, const struct line *line)
+static void read_line(void *data, struct tb_line *line)
 {
     struct tb_diagnoser *diagnoser = data;
-    struct shape shape;
 
-    shape_read(line->key, &shape);
-    if (shape.kind == LINE_IS_BLANK) {
-        message_continue(diagnoser, line, shape.kind);
+    if (line->kind == TB_LINE_BLANK) {
+        message_continue(diagnoser, line);
         return;
     }
-    struct past_line *past = take_in(diagnoser, line, &shape);
+    struct past_line *past = take_in(diagnoser, line);
     add_to_context(diagnoser, line, past);
-    if (message_continue(diagnoser, line, shape.kind))
+    if (message_continue(diagnoser, line))
         past->quoted = true;
-    else if (shape.kind == LINE_IS_TEXT)
+    else if (line->kind == TB_LINE_TEXT)
         follow_role(diagnoser, line, past->role);
     else
-        follow_tool(diagnoser, line, &shape);
+        follow_tool(diagnoser, line);
 }
 
 struct tb_rules *tb_rules_new(void)
@@ -184,7 +183,12 @@ void tb_diagnoser_skip_lines(struct tb_diagnoser *diagnoser, uint64_t lines)
 
 void tb_diagnoser_feed(struct tb_diagnoser *diagnoser, const char *bytes, size_t length)
 {
-    decoder_feed(&diagnoser->decoder, bytes, length);
+    tb_decoder_feed(&diagnoser->decoder, bytes, length);
+}
+
+int tb_diagnoser_read(struct tb_diagnoser *diagnoser, int fd, struct tb_buf *problem)
+{
+    return tb_decoder_read(&diagnoser->decoder, fd, problem);
 }
 
 void tb_diagnoser_set_signalling(struct tb_diagnoser *diagnoser, bool signalling)
@@ -205,7 +209,7 @@ void tb_diagnoser_finish(struct tb_diagnoser *diagnoser, const struct tb_diagnos
 
     context = context ? context : &nothing_known;
     diagnoser->on_event = NULL; /* a last line without its newline comes too late to act on */
-    decoder_finish(&diagnoser->decoder);
+    tb_decoder_finish(&diagnoser->decoder);
     attribute_to_exit(diagnoser, context);
     select_cause(diagnoser, context, ret);
 }

@@ -1,5 +1,4 @@
 #include "error.h"
-#include "source_location.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -32,13 +31,13 @@ static void add_lines_around(struct error *error, const struct line_history *his
         own_age++;
     size_t age = own_age;
     while (
-        age < own_age + LINES_BEFORE && (past = history_at(history, age + 1)) && !is_boundary(past->shape) &&
-        !(past->quoted && history_at(history, age + 2) && history_at(history, age + 2)->shape == LINE_IS_NINJA_FAILED))
+        age < own_age + LINES_BEFORE && (past = history_at(history, age + 1)) && !is_boundary(past->kind) &&
+        !(past->quoted && history_at(history, age + 2) && history_at(history, age + 2)->kind == TB_LINE_NINJA_FAILED))
         age++;
     for (; age > own_age; age--)
         append_line(error, history_at(history, age));
     append_line(error, own);
-    while (age-- > 0 && !is_boundary(history_at(history, age)->shape))
+    while (age-- > 0 && !is_boundary(history_at(history, age)->kind))
         add_line_after(error, history_at(history, age));
 }
 
@@ -46,18 +45,18 @@ struct error *error_new(const struct line_history *history, const struct past_li
                         enum role role)
 {
     struct error *error = tb_alloc(sizeof *error);
-    char key[LINE_TEXT_MAX];
+    char key[TB_LINE_TEXT_MAX];
 
     *error = (struct error){
         .line = past->number, .last_line = past->number, .role = role, .indent = past->indent, .count = 1};
     error->text = tb_strdup(text);
-    fold_quotation_marks(text, key);
+    tb_fold_quotes(text, key);
     error_add_message(error, key);
     add_lines_around(error, history, past);
     return error;
 }
 
-void error_continue(struct error *error, const struct line *line, const struct past_line *past)
+void error_continue(struct error *error, const struct tb_line *line, const struct past_line *past)
 {
     bool goes_on = error->origin != ORIGIN_CMAKE && !role_is_fallout(past->role);
     bool says_nothing = goes_on && error->lines_after == 0 && error->context_count < LINES_BEFORE + LINES_AFTER &&
@@ -113,12 +112,12 @@ bool error_may_wrap(const struct error *error)
 /* Hashes a message without its place, and unless `strictly`, without its numbers and quoted names. */
 static uint64_t hash_message(const char *text, bool strictly)
 {
-    struct source_location location;
+    struct tb_source_location location;
     const char *offset = strstr(text, ":(."); /* a linker's a.o:(.text+0x1f) */
     char *key = tb_alloc(strlen(text) + 1), *out = key;
     bool quoted = false;
 
-    fold_quotation_marks(location_read(text, &location) ? location.rest : offset ? strchrnul(offset, ')') : text, key);
+    tb_fold_quotes(tb_location_read(text, &location) ? location.rest : offset ? strchrnul(offset, ')') : text, key);
     for (const char *at = key; *at; at++) {
         quoted ^= *at == '\'';
         if (strictly || (!quoted && !isdigit((unsigned char)*at)))
@@ -153,17 +152,17 @@ void error_free(struct error *error)
 char *unit_of_latest(const struct line_history *history)
 {
     const struct past_line *past;
-    struct source_location location;
+    struct tb_source_location location;
 
     if (strstr(history_at(history, 0)->text, " reference to "))
         return NULL; /* the linker names a source file, but its job is another */
-    for (size_t age = 0; (past = history_at(history, age)) && !is_boundary(past->shape); age++) {
+    for (size_t age = 0; (past = history_at(history, age)) && !is_boundary(past->kind); age++) {
         if (age > 0 && past->role != ROLE_NONE && past->role != ROLE_NOISE)
             break;
-        if (!location_read_introduced(past->text, &location)) {
+        if (!tb_location_read_introduced(past->text, &location)) {
             if (age == 0)
                 break;
-        } else if (location_is_unit(&location)) {
+        } else if (tb_location_is_unit(&location)) {
             return tb_strndup(location.file, location.file_length);
         }
     }

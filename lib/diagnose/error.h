@@ -31,7 +31,7 @@ struct error {
 struct error *error_new(const struct line_history *history, const struct past_line *past, const char *text,
                         enum role role);
 /* Takes a line that follows the clue. */
-void error_continue(struct error *error, const struct line *line, const struct past_line *past);
+void error_continue(struct error *error, const struct tb_line *line, const struct past_line *past);
 void error_add_message(struct error *error, const char *key);
 /* How good a cause it is: ROLE_SPEECH, ROLE_HINT, ROLE_LIKELY, ROLE_ERROR or ROLE_ROOT. ROLE_NONE for NULL. */
 enum role error_rank(const struct error *error);

@@ -1,5 +1,4 @@
 #include "errors.h"
-#include "source_location.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -86,7 +85,7 @@ void errors_end_group(struct errors *errors, bool for_good)
 
 bool error_is_stale(const struct error *error, const char *target, uint64_t work)
 {
-    bool may_be_its_own = target_is_object(target) && (!error->unit || target_is_made_from(target, error->unit));
+    bool may_be_its_own = tb_target_is_object(target) && (!error->unit || tb_target_is_made_from(target, error->unit));
 
     return work - error->work >= WORK_STEP && !may_be_its_own;
 }
@@ -98,7 +97,7 @@ static struct error *choose_by_name(const struct errors *errors, const char *tar
     for (size_t i = 0; i < errors->count; i++) {
         struct error *error = errors->items[i];
 
-        if (error->unit && error_rank(error) >= ROLE_ERROR && target_is_made_from(target, error->unit) &&
+        if (error->unit && error_rank(error) >= ROLE_ERROR && tb_target_is_made_from(target, error->unit) &&
             (!best || best->group_ended))
             best = error;
     }

@@ -1,11 +1,7 @@
 /* Messages of several lines. Whatever they quote, such as a probe's FAILED:, is no event of this build. */
-#include "source_location.h"
 #include "state.h"
 
-#include <ctype.h>
 #include <string.h>
-
-enum { FLAT_TRACEBACK_LINES_MAX = 400 };
 
 static enum role latest_role(const struct tb_diagnoser *diagnoser)
 {
@@ -31,7 +27,7 @@ static void forget_own_error(struct tb_diagnoser *diagnoser, struct tb_buf *its_
 }
 
 /* Makes the latest line the message's clue. What the clue before it said still helps to choose a rule. */
-static void replace_own_error(struct tb_diagnoser *diagnoser, const struct line *line, enum role role,
+static void replace_own_error(struct tb_diagnoser *diagnoser, const struct tb_line *line, enum role role,
                               enum origin origin)
 {
     struct tb_buf earlier = {0};
@@ -44,7 +40,7 @@ static void replace_own_error(struct tb_diagnoser *diagnoser, const struct line 
 }
 
 /* "Failed to run X" adds nothing to what X has just said. */
-static void credit_tool_before(struct tb_diagnoser *diagnoser, const struct line *line)
+static void credit_tool_before(struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
     struct error *before = errors_latest(&diagnoser->errors);
 
@@ -53,7 +49,7 @@ static void credit_tool_before(struct tb_diagnoser *diagnoser, const struct line
 }
 
 /* The first line of CMake's own words, or an error that it quotes from a compiler. */
-static void read_cmake_error(struct tb_diagnoser *diagnoser, const struct line *line, bool first)
+static void read_cmake_error(struct tb_diagnoser *diagnoser, const struct tb_line *line, bool first)
 {
     enum role role = latest_role(diagnoser);
     struct error *error = own_error(diagnoser);
@@ -75,56 +71,28 @@ static void read_cmake_error(struct tb_diagnoser *diagnoser, const struct line *
     }
 }
 
-void message_begin(struct tb_diagnoser *diagnoser, const struct line *line, enum line_kind shape)
+void message_begin(struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
     struct message *message = &diagnoser->message;
 
-    if (shape == LINE_IS_CHAINED) {
+    if (line->kind == TB_LINE_CHAINED) {
         message->chained = true;
         return;
     }
-    bool chained = shape == LINE_IS_TRACEBACK && message->chained;
-    *message = (struct message){.indent = line->indent, .chained = chained, .error = chained ? message->error : NULL};
-    message->kind = shape == LINE_IS_TRACEBACK     ? MESSAGE_TRACEBACK
-                    : shape == LINE_IS_CMAKE_ERROR ? MESSAGE_CMAKE_ERROR
-                                                   : MESSAGE_CMAKE_WARNING;
+    bool chained = line->kind == TB_LINE_TRACEBACK && message->chained;
+    *message =
+        (struct message){.extent.indent = line->indent, .chained = chained, .error = chained ? message->error : NULL};
+    message->kind = line->kind == TB_LINE_TRACEBACK     ? MESSAGE_TRACEBACK
+                    : line->kind == TB_LINE_CMAKE_ERROR ? MESSAGE_CMAKE_ERROR
+                                                        : MESSAGE_CMAKE_WARNING;
     /* "CMake Error: text" has no indented part. */
-    if (shape == LINE_IS_CMAKE_ERROR && (tb_after(line->key, "CMake Error: ") || strstr(line->key, "): "))) {
-        message->lines = 1;
+    if (line->kind == TB_LINE_CMAKE_ERROR && (tb_after(line->key, "CMake Error: ") || strstr(line->key, "): "))) {
+        message->extent.lines = 1;
         read_cmake_error(diagnoser, line, true);
     }
 }
 
-static bool is_inside_cmake_message(struct message *message, const struct line *line, enum line_kind shape)
-{
-    bool error = message->kind == MESSAGE_CMAKE_ERROR;
-
-    if (shape == LINE_IS_BLANK)
-        return message->lines == 0 || ((message->indented || error) && !message->calls);
-    if (message->lines == 0)
-        message->indented = line->indent > message->indent;
-    message->calls |= tb_after(line->key, "Call Stack (") != NULL;
-    message->probing |= error && target_is_probe(line->key);
-    if (message->indented)
-        return line->indent > message->indent || tb_after(line->key, "Call Stack (");
-    return shape == LINE_IS_TEXT || line->indent > message->indent ||
-           (message->probing && shape != LINE_IS_STATUS && shape < LINE_IS_CMAKE_ERROR);
-}
-
-/* "ValueError: text", "pkg.errors.Bad" */
-static bool names_an_exception(const char *key, bool indentation_lost)
-{
-    size_t length = 0, last_name = 0;
-
-    for (; isalnum((unsigned char)key[length]) || key[length] == '_' || key[length] == '.'; length++)
-        if (key[length] == '.')
-            last_name = length + 1;
-    if (length == 0 || (key[length] != ':' && key[length] != '\0'))
-        return false;
-    return !indentation_lost || isupper((unsigned char)key[last_name]) || (last_name > 0 && key[length] == ':');
-}
-
-static void read_exception(struct tb_diagnoser *diagnoser, const struct line *line)
+static void read_exception(struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
     struct message *message = &diagnoser->message;
     enum role role = latest_role(diagnoser);
@@ -145,49 +113,43 @@ static void read_exception(struct tb_diagnoser *diagnoser, const struct line *li
     replace_own_error(diagnoser, line, role, ORIGIN_EXCEPTION);
 }
 
-static bool continue_traceback(struct tb_diagnoser *diagnoser, const struct line *line, enum line_kind shape)
+static bool continue_traceback(struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
     struct message *message = &diagnoser->message;
+    enum tb_traceback_line part = tb_traceback_add(&message->extent, line);
 
-    if (shape == LINE_IS_BLANK)
-        return true;
-    if (message->lines++ == 0)
-        message->indented = line->indent > message->indent;
-    if (message->indented && line->indent > message->indent && !tb_after(line->key, "make"))
-        return true;
-    if (names_an_exception(line->key, !message->indented)) {
+    if (part == TB_TRACEBACK_EXCEPTION)
         read_exception(diagnoser, line);
-        return true;
-    }
-    /* Another job's line may come in the middle. */
-    if (message->lines > FLAT_TRACEBACK_LINES_MAX || (shape != LINE_IS_TEXT && shape != LINE_IS_STEP))
+    if (part == TB_TRACEBACK_CUT)
         message->kind = MESSAGE_NONE;
-    return !message->indented && shape == LINE_IS_TEXT && latest_role(diagnoser) < ROLE_ERROR;
+    return part == TB_TRACEBACK_FRAME || part == TB_TRACEBACK_EXCEPTION ||
+           (!message->extent.indented && line->kind == TB_LINE_TEXT && latest_role(diagnoser) < ROLE_ERROR);
 }
 
-bool message_is_warning(const struct message *message, const struct line *line)
-{
-    return message->kind == MESSAGE_CMAKE_WARNING && line->indent > message->indent;
-}
-
-bool message_continue(struct tb_diagnoser *diagnoser, const struct line *line, enum line_kind shape)
+static bool continue_cmake_message(struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
     struct message *message = &diagnoser->message;
+    bool is_error = message->kind == MESSAGE_CMAKE_ERROR;
 
-    if (message->kind == MESSAGE_NONE)
-        return false;
-    if (message->kind == MESSAGE_TRACEBACK)
-        return continue_traceback(diagnoser, line, shape);
-    if (!is_inside_cmake_message(message, line, shape) ||
-        (!message->indented && message->kind == MESSAGE_CMAKE_WARNING && shape == LINE_IS_TEXT &&
+    if (!tb_cmake_message_add(&message->extent, is_error, line) ||
+        (!is_error && !message->extent.indented && line->kind == TB_LINE_TEXT &&
          latest_role(diagnoser) == ROLE_COMPILER)) {
         message->kind = MESSAGE_NONE;
         return false;
     }
-    if (shape == LINE_IS_BLANK)
-        return true;
-    if (message->kind == MESSAGE_CMAKE_ERROR && !message->calls)
-        read_cmake_error(diagnoser, line, message->lines == 0);
-    message->lines++;
+    if (is_error && line->kind != TB_LINE_BLANK && !message->extent.in_call_stack)
+        read_cmake_error(diagnoser, line, message->extent.lines == 1);
     return true;
+}
+
+bool message_is_warning(const struct message *message, const struct tb_line *line)
+{
+    return message->kind == MESSAGE_CMAKE_WARNING && line->indent > message->extent.indent;
+}
+
+bool message_continue(struct tb_diagnoser *diagnoser, const struct tb_line *line)
+{
+    if (diagnoser->message.kind == MESSAGE_TRACEBACK)
+        return continue_traceback(diagnoser, line);
+    return diagnoser->message.kind != MESSAGE_NONE && continue_cmake_message(diagnoser, line);
 }

@@ -17,7 +17,7 @@ void ninja_end_job(struct tb_diagnoser *diagnoser)
     job->line = 0;
 }
 
-static void job_failed(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape)
+static void job_failed(struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
     struct ninja_job *job = &diagnoser->job;
 
@@ -31,13 +31,13 @@ static void job_failed(struct tb_diagnoser *diagnoser, const struct line *line, 
     job->inner_failed = job->nested;
     job->line = diagnoser->notice_line = line->number;
     job->awaits_command = true;
-    memcpy(job->target, shape->target, strlen(shape->target) + 1);
+    memcpy(job->target, line->target, strlen(line->target) + 1);
     if (history_at(&diagnoser->history, 0)->role == ROLE_KILLED)
         record_error(diagnoser, line, ROLE_LIKELY, ORIGIN_LINE); /* [code=137], unless the job says more */
-    emit_event(diagnoser, TB_LOG_NINJA_FAILED, line->text, shape->target, NULL);
+    emit_event(diagnoser, TB_LOG_NINJA_FAILED, line->text, line->target, NULL);
 }
 
-static void stopped(struct tb_diagnoser *diagnoser, const struct line *line)
+static void stopped(struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
     bool interrupted = strstr(line->key, "interrupted") != NULL;
 
@@ -66,15 +66,15 @@ static void stepped(struct tb_diagnoser *diagnoser, struct tb_progress progress)
         ninja_end_job(diagnoser);
 }
 
-void follow_ninja(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape)
+void follow_ninja(struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
-    if (shape->kind == LINE_IS_NINJA_STEP)
+    if (line->kind == TB_LINE_NINJA_STEP)
         diagnoser->job.step_line = line->number;
 
-    if (shape->kind == LINE_IS_NINJA_FAILED)
-        job_failed(diagnoser, line, shape);
-    else if (shape->kind == LINE_IS_NINJA_STOPPED)
+    if (line->kind == TB_LINE_NINJA_FAILED)
+        job_failed(diagnoser, line);
+    else if (line->kind == TB_LINE_NINJA_STOPPED)
         stopped(diagnoser, line);
     else if (diagnoser->job.line)
-        stepped(diagnoser, shape->progress);
+        stepped(diagnoser, line->progress);
 }

@@ -1,15 +1,14 @@
 #include "line_history.h"
-#include "source_location.h"
 
 #include <string.h>
 
-struct past_line *history_add(struct line_history *history, const struct line *line, enum line_kind shape)
+struct past_line *history_add(struct line_history *history, const struct tb_line *line)
 {
     struct past_line *past = &history->lines[history->count++ % HISTORY_LINES];
     size_t length = TB_MIN(line->text_length, HISTORY_TEXT_MAX - 1);
 
     past->number = line->number;
-    past->shape = shape;
+    past->kind = line->kind;
     past->role = ROLE_NONE;
     past->indent = line->indent;
     past->quoted = past->dying = false;
@@ -24,17 +23,17 @@ const struct past_line *history_at(const struct line_history *history, size_t ag
                                                        : NULL;
 }
 
-bool is_boundary(enum line_kind shape)
+bool is_boundary(enum tb_line_kind kind)
 {
-    return shape != LINE_IS_TEXT && shape != LINE_IS_BLANK && shape != LINE_IS_TRACEBACK && shape != LINE_IS_CHAINED &&
-           shape != LINE_IS_CMAKE_ERROR;
+    return kind != TB_LINE_TEXT && kind != TB_LINE_BLANK && kind != TB_LINE_TRACEBACK && kind != TB_LINE_CHAINED &&
+           kind != TB_LINE_CMAKE_ERROR;
 }
 
 static bool is_noise(const struct past_line *past, const struct tb_matcher *matcher)
 {
     char key[HISTORY_TEXT_MAX];
 
-    fold_quotation_marks(past->text, key);
+    tb_fold_quotes(past->text, key);
     return past->role == ROLE_NOISE || tb_matcher_is_noise(matcher, key);
 }
 
@@ -47,7 +46,7 @@ static bool has_words(const char *text)
 /* Whether a job may have said it, as opposed to a build tool or a wrapper. */
 static bool is_job_output(const struct past_line *past)
 {
-    return past->shape == LINE_IS_TEXT && !past->quoted && past->role <= ROLE_HINT && has_words(past->text);
+    return past->kind == TB_LINE_TEXT && !past->quoted && past->role <= ROLE_HINT && has_words(past->text);
 }
 
 const struct past_line *history_last_output(const struct line_history *history, const struct tb_matcher *matcher,
@@ -56,9 +55,9 @@ const struct past_line *history_last_output(const struct line_history *history, 
     const struct past_line *past, *last = NULL, *located = NULL;
 
     for (size_t age = 0; (past = history_at(history, age)) && past->number > after; age++) {
-        bool aside = past->shape == LINE_IS_MAKE_REMARK || past->shape == LINE_IS_MAKE_LEAVING;
+        bool aside = past->kind == TB_LINE_MAKE_REMARK || past->kind == TB_LINE_MAKE_LEAVING;
 
-        if (age > 0 && is_boundary(past->shape) && !aside)
+        if (age > 0 && is_boundary(past->kind) && !aside)
             break;
         if (!is_job_output(past) && past->role != ROLE_NOISE)
             continue;
@@ -66,7 +65,7 @@ const struct past_line *history_last_output(const struct line_history *history, 
         bool heads_last = last && last->indent > TB_MAX(past->indent, history_at(history, 0)->indent);
         if (!is_noise(past, matcher)) {
             last = !last || heads_last ? past : last;
-            located = starts_with_location(past->text) ? past : located; /* Go and protoc never say "error" */
+            located = tb_starts_with_location(past->text) ? past : located; /* Go and protoc never say "error" */
         } else if (heads_last) {
             last = located = NULL;
         } else if (last) {
@@ -81,7 +80,7 @@ bool history_started(const struct line_history *history, const char *target, uin
     const struct past_line *past;
 
     for (size_t age = 0; (past = history_at(history, age)) && past->number > after; age++)
-        if (past->shape == LINE_IS_STEP && strstr(past->text, target))
+        if (past->kind == TB_LINE_STEP && strstr(past->text, target))
             return true;
     return false;
 }
@@ -91,7 +90,7 @@ bool history_went_on(const struct line_history *history, uint64_t after, bool an
     const struct past_line *past;
 
     for (size_t age = 0; (past = history_at(history, age)) && past->number > after; age++)
-        if (past->shape == LINE_IS_STEP || past->role == ROLE_COMPILER ||
+        if (past->kind == TB_LINE_STEP || past->role == ROLE_COMPILER ||
             (any_words && is_job_output(past) && !past->dying))
             return true;
     return false;

@@ -2,14 +2,13 @@
 #ifndef TBUILD_DIAGNOSE_LINE_HISTORY_H
 #define TBUILD_DIAGNOSE_LINE_HISTORY_H
 
-#include "decoder.h"
-#include "line_kind.h"
+#include "tbuild/diagnose.h"
 
 enum { HISTORY_LINES = 64, HISTORY_TEXT_MAX = 400 };
 
 struct past_line {
     uint64_t number;
-    enum line_kind shape;
+    enum tb_line_kind kind;
     enum role role;
     unsigned indent;
     bool quoted; /* part of a traceback, of a CMake message or of a failed command */
@@ -22,11 +21,11 @@ struct line_history {
     uint64_t count;
 };
 
-struct past_line *history_add(struct line_history *history, const struct line *line, enum line_kind shape);
+struct past_line *history_add(struct line_history *history, const struct tb_line *line);
 /* The latest line has age 0. NULL past the oldest. */
 const struct past_line *history_at(const struct line_history *history, size_t age);
 /* Whether the line belongs to a build tool, so that no job's output runs across it. */
-bool is_boundary(enum line_kind shape);
+bool is_boundary(enum tb_line_kind kind);
 /* The line that best tells why a job with no recognised error failed, among those after line `after`; or NULL. */
 const struct past_line *history_last_output(const struct line_history *history, const struct tb_matcher *matcher,
                                             uint64_t after);

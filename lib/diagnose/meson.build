@@ -11,26 +11,7 @@ lib_sources += custom_target('builtin_rules',
   command: [find_program('embed-rules.sh'), '@INPUT@'],
   capture: true)
 
-lib_sources += files(
-  'advice.c',
-  'propagate.c',
-  'strip_escapes.c',
-  'error.c',
-  'select.c',
-  'decoder.c',
-  'demangle.c',
-  'diagnoser.c',
-  'diagnosis.c',
-  'make_shapes.c',
-  'follow_make.c',
-  'follow_message.c',
-  'follow_ninja.c',
-  'source_location.c',
-  'line_history.c',
-  'strip_prefix.c',
-  'tool_failures.c',
-  'saved_log.c',
-  'line_kind.c',
-  'errors.c',
-  'attribute.c',
-)
+foreach name : ['advice', 'attribute', 'demangle', 'diagnoser', 'diagnosis', 'error', 'errors', 'follow_make',
+                'follow_message', 'follow_ninja', 'line_history', 'propagate', 'select', 'tool_failures']
+  lib_sources += files(name + '.c')
+endforeach

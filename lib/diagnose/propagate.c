@@ -1,5 +1,4 @@
 #include "propagate.h"
-#include "source_location.h"
 
 #include <string.h>
 
@@ -97,7 +96,7 @@ static bool passes_on(const struct tool_failures *child, const struct failure_no
 
     if (child->wrapped == ROLE_FINAL && tool_has_cause(child))
         return true;
-    if (error && error->unit && target_is_made_from(notice->target, error->unit))
+    if (error && error->unit && tb_target_is_made_from(notice->target, error->unit))
         return false;
     if (notice->tool_kind == TOOL_MAKE && child->tool_kind == TOOL_MAKE && child->level > notice->level)
         return passes_on_sub_make(child, notice, error);
@@ -119,7 +118,7 @@ static bool is_settled(const struct tool_failures *last, const struct failure_no
     if (!last || !tool_has_cause(last) || last->line <= first_line_for(notice))
         return false;
     return (last->wrapped >= ROLE_VERDICT && !tool_was_tolerated(last, notice->work)) ||
-           target_is_probe(notice->target) || failure_repeats(&last->failures[0], failure);
+           tb_target_is_probe(notice->target) || failure_repeats(&last->failures[0], failure);
 }
 
 static void note_notice(struct tool_failures *tool, const struct failure_notice *notice)

@@ -1,6 +1,5 @@
 /* Writes what the cascade holds at the end as a diagnosis. */
 #include "advice.h"
-#include "source_location.h"
 #include "state.h"
 
 #include <ctype.h>
@@ -28,19 +27,20 @@ static const char *context_text(const struct error *error, size_t i)
 }
 
 /* Compilers name the place on the line itself, rustc after it, and Python, CMake and gfortran before it. */
-static bool find_location(const struct error *error, struct source_location *location)
+static bool find_location(const struct error *error, struct tb_source_location *location)
 {
     size_t own = error->context_count - error->lines_after - 1;
 
-    if (location_read(error->text, location))
+    if (tb_location_read(error->text, location))
         return true;
     if (tb_after(context_text(error, own + 1), "--> "))
-        return location_read_introduced(context_text(error, own + 1), location);
+        return tb_location_read_introduced(context_text(error, own + 1), location);
     for (size_t i = own; i-- > 0;) {
         const char *text = context_text(error, i);
 
-        if (location_read_introduced(text, location) && (tb_after(text, "File \"") || tb_after(text, "CMake Error") ||
-                                                         (text == location->file && tb_equal(location->rest, ":"))))
+        if (tb_location_read_introduced(text, location) &&
+            (tb_after(text, "File \"") || tb_after(text, "CMake Error") ||
+             (text == location->file && tb_equal(location->rest, ":"))))
             return true;
     }
     return false;
@@ -65,7 +65,7 @@ static struct tb_error describe_cause(const struct error *error, const struct tb
                                       const struct tb_strv *values)
 {
     struct tb_error cause = describe(error, rule);
-    struct source_location location;
+    struct tb_source_location location;
 
     if (find_location(error, &location)) {
         cause.file = tb_strndup(location.file, location.file_length);
@@ -96,7 +96,7 @@ static const char *advice_without_cause(const struct tb_diagnoser *diagnoser, co
 {
     if (diagnoser->interrupted)
         return interrupted_advice;
-    if (failure->target && target_is_probe(failure->target))
+    if (failure->target && tb_target_is_probe(failure->target))
         return probe_advice;
     return live ? silent_advice : cut_advice;
 }

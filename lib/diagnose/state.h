@@ -8,12 +8,8 @@
 /* A message of several lines: CMake's, or a Python traceback. */
 struct message {
     enum { MESSAGE_NONE, MESSAGE_CMAKE_ERROR, MESSAGE_CMAKE_WARNING, MESSAGE_TRACEBACK } kind;
-    unsigned indent;     /* of its first line */
-    unsigned lines;      /* after the first, that are not blank */
-    bool indented;       /* a paste may have lost the indentation that marks its end */
+    struct tb_message extent;
     bool chained;        /* this traceback follows from the one before */
-    bool calls;          /* CMake has come to its call stack */
-    bool probing;        /* CMake is quoting the build of a probe */
     struct error *error; /* one of the suspects, or NULL */
 };
 
@@ -21,7 +17,7 @@ struct message {
 struct ninja_job {
     uint64_t line;      /* of FAILED:, or 0 outside such output */
     uint64_t step_line; /* of ninja's latest step */
-    char target[TARGET_MAX];
+    char target[TB_TARGET_MAX];
     struct tb_progress progress;
     bool awaits_command;
     bool nested;       /* it runs a ninja of its own */
@@ -32,7 +28,7 @@ struct tb_diagnoser {
     const struct tb_rules *rules;
     void (*on_event)(void *, const struct tb_log_event *);
     void *data;
-    struct decoder decoder;
+    struct tb_decoder decoder;
     struct tb_matcher *matcher;
     struct line_history history;
     struct errors errors;
@@ -51,15 +47,16 @@ void emit_event(struct tb_diagnoser *diagnoser, enum tb_log_event_kind kind, con
 /* Whether jobs are being ended because of an earlier failure, so that such a death is none of its own. */
 bool death_is_expected(const struct tb_diagnoser *diagnoser, enum role death);
 /* Makes a suspect of the latest line, unless it tells of a death that is expected. */
-struct error *record_error(struct tb_diagnoser *diagnoser, const struct line *line, enum role role, enum origin origin);
+struct error *record_error(struct tb_diagnoser *diagnoser, const struct tb_line *line, enum role role,
+                           enum origin origin);
 /* Acts on what the rules made of the latest line. */
-void follow_role(struct tb_diagnoser *diagnoser, const struct line *line, enum role role);
+void follow_role(struct tb_diagnoser *diagnoser, const struct tb_line *line, enum role role);
 
 /* follow_message.c. Each takes the latest line. */
-void message_begin(struct tb_diagnoser *diagnoser, const struct line *line, enum line_kind shape);
-bool message_is_warning(const struct message *message, const struct line *line);
+void message_begin(struct tb_diagnoser *diagnoser, const struct tb_line *line);
+bool message_is_warning(const struct message *message, const struct tb_line *line);
 /* Returns false, having ended the message, when the line is no part of one. */
-bool message_continue(struct tb_diagnoser *diagnoser, const struct line *line, enum line_kind shape);
+bool message_continue(struct tb_diagnoser *diagnoser, const struct tb_line *line);
 
 /* attribute.c */
 struct failure_notice notice_new(const struct tb_diagnoser *diagnoser, enum tool_kind kind); /* at the latest line */
@@ -70,8 +67,8 @@ void attribute_to_wrapper(struct tb_diagnoser *diagnoser, enum role role);
 void attribute_to_exit(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context);
 
 /* follow_make.c and follow_ninja.c */
-void follow_make(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape);
-void follow_ninja(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape);
+void follow_make(struct tb_diagnoser *diagnoser, const struct tb_line *line);
+void follow_ninja(struct tb_diagnoser *diagnoser, const struct tb_line *line);
 void ninja_end_job(struct tb_diagnoser *diagnoser);
 
 /* select.c */

@@ -1,10 +1,10 @@
 /* Every line is clean, and the lines do not depend on how the bytes were split. */
-#include "../../lib/diagnose/decoder.h"
 #include "fuzz.h"
+#include "tbuild/log.h"
 
 #include <string.h>
 
-static void check_line(void *lines, const struct line *line)
+static void check_line(void *lines, struct tb_line *line)
 {
     struct tb_buf printable = {0};
 
@@ -18,11 +18,11 @@ static void check_line(void *lines, const struct line *line)
 static char *decode(const char *bytes, size_t size, size_t chunk)
 {
     struct tb_buf lines = {0};
-    struct decoder decoder = {.on_line = check_line, .data = &lines};
+    struct tb_decoder decoder = {.on_line = check_line, .data = &lines};
 
     for (size_t at = 0; at < size; at += chunk)
-        decoder_feed(&decoder, bytes + at, TB_MIN(chunk, size - at));
-    decoder_finish(&decoder);
+        tb_decoder_feed(&decoder, bytes + at, TB_MIN(chunk, size - at));
+    tb_decoder_finish(&decoder);
     return tb_buf_take(&lines);
 }
 

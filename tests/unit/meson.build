@@ -1,6 +1,6 @@
 runner = static_library('runner', 'main.c', dependencies: [libtbuild, check])
 
-foreach module : ['base', 'procfs', 'host', 'env', 'governor', 'gate', 'rules', 'diagnose', 'record', 'report',
+foreach module : ['base', 'procfs', 'host', 'env', 'governor', 'gate', 'rules', 'log', 'diagnose', 'record', 'report',
                   'service', 'supervise', 'cmd']
   # Each folder lists its suites as [name, sources]. They also see their module's private headers.
   suites = []

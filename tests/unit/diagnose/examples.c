@@ -2,7 +2,6 @@
  * next `expect` states. The examples are read from the sources, since the program is built without them. */
 #include "../../../lib/rules/pattern.h"
 #include "builtin.h"
-#include "decoder.h"
 #include "diagnosis.h"
 
 #include <stdio.h>
@@ -77,7 +76,7 @@ struct search {
     bool met;
 };
 
-static void search_line(void *data, const struct line *line)
+static void search_line(void *data, struct tb_line *line)
 {
     struct search *search = data;
 
@@ -88,10 +87,10 @@ static void search_line(void *data, const struct line *line)
 static bool is_met(struct tb_pattern *pattern, const char *log)
 {
     struct search search = {pattern};
-    struct decoder decoder = {search_line, &search};
+    struct tb_decoder decoder = {search_line, &search};
 
-    decoder_feed(&decoder, log, strlen(log));
-    decoder_finish(&decoder);
+    tb_decoder_feed(&decoder, log, strlen(log));
+    tb_decoder_finish(&decoder);
     TB_AUTO_FREE char *joined = tb_buf_take(&search.joined);
     return search.met || pattern_matches(pattern, joined, NULL);
 }

@@ -1,8 +1,7 @@
 /* The prefixes that programs put before the lines that they pass on. */
-#include "decoder.h"
+#include "line.h"
 
 #include <ctype.h>
-#include <string.h>
 
 /* In a form, 9 stands for digits, A for a letter, W for a word, F for a field up to a tab, and _ for any spaces. A
  * space also matches the end of the line, since blank lines lose it. These run on every line: regex.h is too slow. */

@@ -1,11 +1,10 @@
-#include "decoder.h"
+/* Splits bytes into lines, in UTF-8, UTF-16 or Latin-1, and however they arrive in chunks. */
+#include "line.h"
 
-#include <string.h>
-
-static void keep(struct decoder *decoder, const char *bytes, size_t length)
+static void keep(struct tb_decoder *decoder, const char *bytes, size_t length)
 {
-    if (decoder->length < LINE_HEAD) {
-        size_t taken = TB_MIN(length, LINE_HEAD - decoder->length);
+    if (decoder->length < TB_LINE_HEAD) {
+        size_t taken = TB_MIN(length, TB_LINE_HEAD - decoder->length);
 
         memcpy(decoder->head + decoder->length, bytes, taken);
         decoder->length += taken;
@@ -15,41 +14,43 @@ static void keep(struct decoder *decoder, const char *bytes, size_t length)
     if (length == 0)
         return;
 
-    size_t fresh = TB_MIN(length, LINE_TAIL), had = TB_MIN(decoder->length - LINE_HEAD, LINE_TAIL);
-    size_t old = TB_MIN(had, LINE_TAIL - fresh);
+    size_t fresh = TB_MIN(length, TB_LINE_TAIL), had = TB_MIN(decoder->length - TB_LINE_HEAD, TB_LINE_TAIL);
+    size_t old = TB_MIN(had, TB_LINE_TAIL - fresh);
     memmove(decoder->tail, decoder->tail + had - old, old);
     memcpy(decoder->tail + old, bytes + length - fresh, fresh);
     decoder->length += length;
 }
 
-static void emit(struct decoder *decoder, const char *raw, size_t length)
+static void emit(struct tb_decoder *decoder, const char *raw, size_t length)
 {
-    char text[LINE_TEXT_MAX], key[LINE_TEXT_MAX];
-    struct line line = {.number = decoder->newlines + 1};
+    char text[TB_LINE_TEXT_MAX], key[TB_LINE_TEXT_MAX];
+    struct tb_line line; /* not zeroed: its target is large, and this runs for every line */
 
+    line.number = decoder->newlines + 1;
     strip_escapes(raw, length, text, key, &line);
+    parse_line(&line);
     decoder->on_line(decoder->data, &line);
 }
 
-static void emit_kept(struct decoder *decoder)
+static void emit_kept(struct tb_decoder *decoder)
 {
     static const char gap[5] = " ... ";
-    char raw[LINE_RAW_MAX];
-    char *end = mempcpy(raw, decoder->head, TB_MIN(decoder->length, LINE_HEAD));
+    char raw[TB_LINE_HEAD + sizeof gap + TB_LINE_TAIL];
+    char *end = mempcpy(raw, decoder->head, TB_MIN(decoder->length, TB_LINE_HEAD));
 
-    if (decoder->length > LINE_HEAD + LINE_TAIL)
+    if (decoder->length > TB_LINE_HEAD + TB_LINE_TAIL)
         end = mempcpy(end, gap, sizeof gap);
-    end = mempcpy(end, decoder->tail, TB_MIN(tb_less(decoder->length, LINE_HEAD), LINE_TAIL));
+    end = mempcpy(end, decoder->tail, TB_MIN(tb_less(decoder->length, TB_LINE_HEAD), TB_LINE_TAIL));
     decoder->length = 0;
     emit(decoder, raw, end - raw);
 }
 
 /* Takes the last bytes before a carriage return or a newline. */
-static void end_part(struct decoder *decoder, const char *bytes, size_t length, char terminator)
+static void end_part(struct tb_decoder *decoder, const char *bytes, size_t length, char terminator)
 {
     bool empty = decoder->length + length == 0;
 
-    if (decoder->length > 0 || length > LINE_HEAD) {
+    if (decoder->length > 0 || length > TB_LINE_HEAD) {
         keep(decoder, bytes, length);
         emit_kept(decoder);
     } else if (!empty || (terminator == '\n' && !decoder->line_begun)) {
@@ -66,7 +67,7 @@ static const char *find_or_end(const char *bytes, const char *end, char wanted)
     return found ? found : end;
 }
 
-static void split(struct decoder *decoder, const char *bytes, size_t length)
+static void split(struct tb_decoder *decoder, const char *bytes, size_t length)
 {
     const char *end = bytes + length;
     const char *newline = find_or_end(bytes, end, '\n'), *carriage = find_or_end(bytes, end, '\r');
@@ -93,7 +94,7 @@ static char *put_utf8(char *out, uint32_t code)
     return out;
 }
 
-static char *put_utf16_unit(struct decoder *decoder, char *out, uint32_t unit)
+static char *put_utf16_unit(struct tb_decoder *decoder, char *out, uint32_t unit)
 {
     uint32_t high = decoder->high_surrogate;
 
@@ -104,9 +105,9 @@ static char *put_utf16_unit(struct decoder *decoder, char *out, uint32_t unit)
 }
 
 /* iconv would need its conversion modules, which small containers lack. */
-static void split_utf16(struct decoder *decoder, const char *bytes, size_t length)
+static void split_utf16(struct tb_decoder *decoder, const char *bytes, size_t length)
 {
-    bool big = decoder->encoding == ENCODING_UTF16_BE;
+    bool big = decoder->encoding == TB_ENCODING_UTF16_BE;
     char utf8[1024], *out = utf8;
 
     for (size_t i = 0; i < length; i++) {
@@ -135,24 +136,24 @@ static bool every_other_is_zero(const unsigned char *bytes, size_t count, size_t
 static int sniff(const unsigned char *bytes, size_t count)
 {
     if (count < 2)
-        return ENCODING_UNKNOWN;
+        return TB_ENCODING_UNKNOWN;
     bool little = every_other_is_zero(bytes, count, 1), big = every_other_is_zero(bytes, count, 0);
 
-    if ((bytes[0] == 0xff && bytes[1] == 0xfe) || (little && count == SNIFF_BYTES))
-        return ENCODING_UTF16_LE;
-    if ((bytes[0] == 0xfe && bytes[1] == 0xff) || (big && count == SNIFF_BYTES))
-        return ENCODING_UTF16_BE;
-    return little || big ? ENCODING_UNKNOWN : ENCODING_BYTES;
+    if ((bytes[0] == 0xff && bytes[1] == 0xfe) || (little && count == TB_SNIFF_BYTES))
+        return TB_ENCODING_UTF16_LE;
+    if ((bytes[0] == 0xfe && bytes[1] == 0xff) || (big && count == TB_SNIFF_BYTES))
+        return TB_ENCODING_UTF16_BE;
+    return little || big ? TB_ENCODING_UNKNOWN : TB_ENCODING_BYTES;
 }
 
-static void decode(struct decoder *decoder, const char *bytes, size_t length)
+static void decode(struct tb_decoder *decoder, const char *bytes, size_t length)
 {
-    (decoder->encoding == ENCODING_BYTES ? split : split_utf16)(decoder, bytes, length);
+    (decoder->encoding == TB_ENCODING_BYTES ? split : split_utf16)(decoder, bytes, length);
 }
 
-static void decode_held(struct decoder *decoder)
+static void decode_held(struct tb_decoder *decoder)
 {
-    char first[SNIFF_BYTES];
+    char first[TB_SNIFF_BYTES];
     size_t count = decoder->held_count;
 
     memcpy(first, decoder->held, count);
@@ -160,22 +161,22 @@ static void decode_held(struct decoder *decoder)
     decode(decoder, first, count);
 }
 
-void decoder_feed(struct decoder *decoder, const char *bytes, size_t length)
+void tb_decoder_feed(struct tb_decoder *decoder, const char *bytes, size_t length)
 {
-    for (; decoder->encoding == ENCODING_UNKNOWN && length > 0; bytes++, length--) {
+    for (; decoder->encoding == TB_ENCODING_UNKNOWN && length > 0; bytes++, length--) {
         decoder->held[decoder->held_count++] = *bytes;
         decoder->encoding = sniff(decoder->held, decoder->held_count);
-        if (decoder->encoding != ENCODING_UNKNOWN)
+        if (decoder->encoding != TB_ENCODING_UNKNOWN)
             decode_held(decoder);
     }
     if (length > 0)
         decode(decoder, bytes, length);
 }
 
-void decoder_finish(struct decoder *decoder)
+void tb_decoder_finish(struct tb_decoder *decoder)
 {
-    if (decoder->encoding == ENCODING_UNKNOWN) {
-        decoder->encoding = ENCODING_BYTES;
+    if (decoder->encoding == TB_ENCODING_UNKNOWN) {
+        decoder->encoding = TB_ENCODING_BYTES;
         decode_held(decoder);
     }
     if (decoder->length > 0)

@@ -1,8 +1,7 @@
-/* Reads a saved log into the diagnoser. */
-#include "tbuild/diagnose.h"
+/* Reads a saved log into a decoder. */
+#include "tbuild/log.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -50,7 +49,7 @@ static bool looks_binary(const char *block, size_t length)
     return !marked && (controls > length / 25 || nuls > length * 3 / 5);
 }
 
-static int feed_all(struct tb_diagnoser *diagnoser, gzFile file, char *block, struct tb_buf *problem)
+static int feed_all(struct tb_decoder *decoder, gzFile file, char *block, struct tb_buf *problem)
 {
     int length = gzread(file, block, BLOCK_BYTES), error;
     const char *complaint = length < 0 ? NULL : complaint_about(file, block, length);
@@ -61,7 +60,7 @@ static int feed_all(struct tb_diagnoser *diagnoser, gzFile file, char *block, st
         return -EINVAL;
     }
     for (; length > 0; length = gzread(file, block, BLOCK_BYTES))
-        tb_diagnoser_feed(diagnoser, block, length);
+        tb_decoder_feed(decoder, block, length);
     if (length == 0)
         return binary; /* also for compressed data that ends early: a log that is still being written */
 
@@ -73,7 +72,7 @@ static int feed_all(struct tb_diagnoser *diagnoser, gzFile file, char *block, st
     return error == Z_ERRNO ? -status : -EBADMSG;
 }
 
-int tb_diagnoser_read(struct tb_diagnoser *diagnoser, int fd, struct tb_buf *problem)
+int tb_decoder_read(struct tb_decoder *decoder, int fd, struct tb_buf *problem)
 {
     int copy = dup(fd);
     gzFile file = copy < 0 ? NULL : gzdopen(copy, "rb"); /* it passes on what is not gzip as it is */
@@ -86,9 +85,8 @@ int tb_diagnoser_read(struct tb_diagnoser *diagnoser, int fd, struct tb_buf *pro
             close(copy);
         return -status;
     }
-    char *block = tb_alloc(BLOCK_BYTES);
-    int status = feed_all(diagnoser, file, block, problem);
-    free(block);
+    TB_AUTO_FREE char *block = tb_alloc(BLOCK_BYTES);
+    int status = feed_all(decoder, file, block, problem);
     gzclose(file);
     return status;
 }

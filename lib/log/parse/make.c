@@ -1,9 +1,7 @@
 /* GNU make's messages. They are translated, so they are told apart by their punctuation wherever that is enough. */
-#include "line_kind.h"
+#include "../line.h"
 
 #include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define ELLIPSIS "\xe2\x80\xa6"
 #define BULLET "\xe2\x80\xa2"
@@ -62,18 +60,18 @@ static const char *skip_location(const char *start, const char *end)
 }
 
 /* Reads "[Makefile:2: target] Error 1", or a signal's name in place of the status. */
-static bool read_failed_job(const char *text, struct shape *shape)
+static bool read_failed_job(const char *text, struct tb_line *line)
 {
     const char *close = text[0] == '[' ? strrchr(text, ']') : NULL;
 
     if (!close || close[1] != ' ' || strchr(close, '\''))
         return false;
-    shape_set_target(shape, skip_location(text + 1, close), close);
-    shape->generated = memmem(text, close - text, "CMakeFiles/", strlen("CMakeFiles/")) != NULL;
+    set_target(line, skip_location(text + 1, close), close);
+    line->generated = memmem(text, close - text, "CMakeFiles/", strlen("CMakeFiles/")) != NULL;
 
     const char *number = close + strcspn(close, "0123456789");
-    long status = *number ? strtol(number, NULL, 10) : STATUS_SIGNAL;
-    shape->status = TB_MIN(status, 255);
+    long status = *number ? strtol(number, NULL, 10) : TB_STATUS_SIGNAL;
+    line->status = TB_MIN(status, 255);
     return true;
 }
 
@@ -103,52 +101,52 @@ static bool is_giving_up(const char *text)
     return false;
 }
 
-static enum line_kind starred_kind(const char *text, struct shape *shape)
+static enum tb_line_kind starred_kind(const char *text, struct tb_line *line)
 {
-    if (read_failed_job(text, shape))
-        return LINE_IS_MAKE_FAILED;
+    if (read_failed_job(text, line))
+        return TB_LINE_MAKE_FAILED;
     if (is_waiting(text))
-        return LINE_IS_MAKE_WAITING;
-    return is_fatal(text) ? LINE_IS_MAKE_STOP : LINE_IS_MAKE_REMARK;
+        return TB_LINE_MAKE_WAITING;
+    return is_fatal(text) ? TB_LINE_MAKE_STOP : TB_LINE_MAKE_REMARK;
 }
 
-static enum line_kind unstarred_kind(const char *text, struct shape *shape)
+static enum tb_line_kind unstarred_kind(const char *text, struct tb_line *line)
 {
-    if (read_failed_job(text, shape))
-        return strchr(strrchr(text, ']'), '(') ? LINE_IS_MAKE_IGNORED : LINE_IS_MAKE_FAILED;
+    if (read_failed_job(text, line))
+        return strchr(strrchr(text, ']'), '(') ? TB_LINE_MAKE_IGNORED : TB_LINE_MAKE_FAILED;
     if (tb_after(text, "Leaving directory"))
-        return LINE_IS_MAKE_LEAVING;
+        return TB_LINE_MAKE_LEAVING;
     if (is_giving_up(text))
-        return LINE_IS_MAKE_GAVE_UP;
+        return TB_LINE_MAKE_GAVE_UP;
     /* "make: nvcc: No such file or directory" is for the rules to judge. */
-    return strstr(text, ": ") && !strchr(text, '\'') ? LINE_IS_TEXT : LINE_IS_MAKE_REMARK;
+    return strstr(text, ": ") && !strchr(text, '\'') ? TB_LINE_TEXT : TB_LINE_MAKE_REMARK;
 }
 
 /* "Makefile:3: *** missing separator.  Stop.", and make 4.1's "Makefile:2: recipe for target 'x' failed". */
-static bool read_makefile_message(const char *colon, struct shape *shape)
+static bool read_makefile_message(const char *colon, struct tb_line *line)
 {
     if (*colon != ':' || !isdigit((unsigned char)colon[1]))
         return false;
     const char *text = tb_after(colon + 1 + strspn(colon + 1, "0123456789"), ": ");
     if (text && tb_after(text, "*** ") && is_fatal(text)) {
-        shape->kind = LINE_IS_MAKE_STOP;
-        shape->level = -1; /* it does not say */
+        line->kind = TB_LINE_MAKE_STOP;
+        line->level = TB_LEVEL_UNKNOWN;
         return true;
     }
     if (!text || !(tb_after(text, "recipe for target ") || tb_after(text, "die Regel f")))
         return false;
-    shape->kind = LINE_IS_MAKE_REMARK;
+    line->kind = TB_LINE_MAKE_REMARK;
     return true;
 }
 
-bool shape_read_make(const char *key, const char *word_end, struct shape *shape)
+bool parse_make(struct tb_line *line, const char *word_end)
 {
-    const char *text = skip_name(key, word_end, &shape->level);
+    const char *text = skip_name(line->key, word_end, &line->level);
 
     if (!text)
-        return read_makefile_message(word_end, shape);
+        return read_makefile_message(word_end, line);
 
     const char *starred = skip_stars(text);
-    shape->kind = starred ? starred_kind(starred, shape) : unstarred_kind(text, shape);
-    return shape->kind != LINE_IS_TEXT;
+    line->kind = starred ? starred_kind(starred, line) : unstarred_kind(text, line);
+    return line->kind != TB_LINE_TEXT;
 }

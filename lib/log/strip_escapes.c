@@ -1,8 +1,7 @@
 /* Undoes what terminals, encodings and forums do to a line. */
-#include "decoder.h"
+#include "line.h"
 
 #include <endian.h>
-#include <string.h>
 
 enum { ESCAPE = 0x1b, BELL = 0x07 };
 
@@ -130,7 +129,7 @@ static size_t quotation_mark_length(const char *text)
     return at[0] == 0xe2 && at[1] == 0x80 && at[2] >= 0x98 && at[2] <= 0x9e ? 3 : 0;
 }
 
-size_t fold_quotation_marks(const char *text, char *key)
+size_t tb_fold_quotes(const char *text, char *key)
 {
     const char *end = text + strlen(text);
     char *out = key;
@@ -149,7 +148,7 @@ size_t fold_quotation_marks(const char *text, char *key)
     return out - key;
 }
 
-void strip_escapes(const char *raw, size_t length, char *text, char *key, struct line *line)
+void strip_escapes(const char *raw, size_t length, char *text, char *key, struct tb_line *line)
 {
     size_t copied = copy_plain(raw, length, text);
     bool plain = copied == length;
@@ -165,5 +164,5 @@ void strip_escapes(const char *raw, size_t length, char *text, char *key, struct
     line->text = start;
     line->key = plain ? start : key;
     line->text_length = end - start;
-    line->key_length = plain ? line->text_length : fold_quotation_marks(start, key);
+    line->key_length = plain ? line->text_length : tb_fold_quotes(start, key);
 }
