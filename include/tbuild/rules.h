@@ -7,24 +7,41 @@
 
 #include "tbuild/base.h"
 
-/* What a matching line means. Of several, the later here wins. */
-enum role {
-    ROLE_NONE,        /* the rule explains a cause, or learns a fact, and picks no line itself */
-    ROLE_LAST_OUTPUT, /* never a rule's: the last words of a job that failed without a recognised error */
-    ROLE_HINT,        /* a cause only if its job fails and says nothing better */
-    ROLE_LIKELY,      /* says "error", but wrappers do so too */
-    ROLE_ERROR,       /* an error of its own */
-    ROLE_COMPILER,    /* the same, from a compiler, an assembler or a linker */
-    ROLE_SUCCESS,     /* whatever failed before it was tolerated */
-    ROLE_FALLOUT,     /* says that something failed, and not why */
-    ROLE_TRAILER,     /* fallout that ends the errors of one run of a compiler */
-    ROLE_VERDICT,     /* fallout that ends the output of the job that failed */
-    ROLE_FINAL,       /* fallout that ends the build: only replays and cleaning up follow */
-    ROLE_ROOT,        /* explains the other errors of its job, as a full disk does */
-    ROLE_KILLED,      /* SIGKILL: a root, unless the job was ended because another had failed */
-    ROLE_STOPPED,     /* the same for SIGTERM and SIGINT */
-    ROLE_NOISE,       /* harmless, however it looks */
+/* How good a cause a line is. The later, the better. */
+enum tb_severity {
+    TB_SEVERITY_NONE,
+    TB_SEVERITY_LAST_OUTPUT, /* never a rule's: what a job that failed without a recognised error said last */
+    TB_SEVERITY_HINT,        /* a cause only if its job fails and says nothing better */
+    TB_SEVERITY_LIKELY,      /* it says "error", but wrappers do so too */
+    TB_SEVERITY_ERROR,
+    TB_SEVERITY_ROOT, /* it explains the other errors of its job, as a full disk does */
 };
+
+/* Where an error comes from. A compiler may be an assembler or a linker, and SIGTERM may be SIGINT or SIGHUP. */
+enum tb_origin { TB_FROM_ANYWHERE, TB_FROM_COMPILER, TB_FROM_SIGKILL, TB_FROM_SIGTERM };
+
+/* What a line that is no error says of the course of the build. The later a failure is here, the more it ends. */
+enum tb_control {
+    TB_CONTROL_NONE,
+    TB_CONTROL_NOISE,           /* harmless, however it looks */
+    TB_CONTROL_SUCCESS,         /* whatever failed before it was tolerated */
+    TB_CONTROL_FAILED,          /* something failed, and it does not say why */
+    TB_CONTROL_COMPILER_FAILED, /* the same, after the errors of one run of a compiler */
+    TB_CONTROL_JOB_FAILED,      /* the same, after the output of the job */
+    TB_CONTROL_BUILD_FAILED,    /* the same, and only replays and cleaning up follow */
+};
+
+/* What a matching line means. Zeroed, nothing: such a rule only explains a cause that another has picked. */
+struct tb_role {
+    enum tb_severity severity;
+    enum tb_origin origin;
+    enum tb_control control;
+};
+
+static inline bool tb_role_is_death(struct tb_role role)
+{
+    return role.origin == TB_FROM_SIGKILL || role.origin == TB_FROM_SIGTERM;
+}
 
 struct tb_patterns {
     struct tb_pattern *items;
@@ -60,7 +77,8 @@ struct tb_rule_step {
 struct tb_rule {
     char *kind;
     char *why, *condition; /* or NULL */
-    enum role role;
+    struct tb_role role;
+    int precedence; /* of its role, where several rules match one line */
     bool learns;
     struct tb_patterns match, near, seen, unless;
     struct tb_rule_step *steps;
@@ -85,7 +103,7 @@ struct tb_matcher;
 
 struct tb_matcher *tb_matcher_new(const struct tb_rules *rules);
 /* Notes the facts and the `seen` patterns that a line holds, and returns its role. */
-enum role tb_matcher_read(struct tb_matcher *matcher, const char *key, size_t length);
+struct tb_role tb_matcher_read(struct tb_matcher *matcher, const char *key, size_t length);
 /* The same for a status line, which has no role. */
 void tb_matcher_read_status(struct tb_matcher *matcher, const char *key, size_t length);
 bool tb_matcher_is_noise(const struct tb_matcher *matcher, const char *key);

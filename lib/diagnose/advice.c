@@ -1,6 +1,5 @@
 #include "advice.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static bool matches_nearby(const struct tb_patterns *patterns, const struct failure *failure)
@@ -23,7 +22,7 @@ static bool matches_nearby(const struct tb_patterns *patterns, const struct fail
 static bool fits(const struct tb_rule *rule, const struct tb_matcher *matcher, const struct failure *failure,
                  const char *text, struct tb_strv *values)
 {
-    bool explains = rule->role == ROLE_NONE ? !rule->learns : role_rank(rule->role) != ROLE_NONE;
+    bool explains = rule->role.severity != TB_SEVERITY_NONE || (rule->role.control == TB_CONTROL_NONE && !rule->learns);
 
     return explains && tb_patterns_match(&rule->match, text, values) && !tb_patterns_match(&rule->unless, text, NULL) &&
            tb_condition_holds(rule->condition, values) &&
@@ -70,19 +69,17 @@ static bool holds_word(const struct tb_strv *values, const char *variable, const
 /* Writes a command that sets variables without those that are set so already. Returns false when none is left. */
 static bool add_missing_exports(struct tb_buf *out, const char *settings, size_t length, const struct tb_strv *values)
 {
-    char *copy = tb_strndup(settings, length);
+    TB_AUTO_FREE char *copy = tb_strndup(settings, length);
     bool any = false;
 
     for (char *rest = copy, *word; (word = strsep(&rest, " "));) {
-        char *name = tb_name_of(word);
+        TB_AUTO_FREE char *name = tb_name_of(word);
         bool missing = !tb_is_assignment(word) || !is_set_to(values, name, word + strlen(name) + 1);
 
         if (missing)
             tb_buf_printf(out, " %s", word);
         any |= missing;
-        free(name);
     }
-    free(copy);
     return any;
 }
 
@@ -90,14 +87,13 @@ static void add_advice(struct tb_strv *texts, const char *advice, const struct t
 {
     const char *command = strstr(advice, "`export "), *settings = command ? strchr(command, ' ') : strchr(advice, '\0');
     const char *end = strchrnul(settings, '`');
-    struct tb_buf text = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf text = {0};
 
     tb_buf_add(&text, advice, settings - advice);
     if (!command || add_missing_exports(&text, settings + 1, end - settings - 1, values)) {
         tb_buf_puts(&text, end);
         tb_strv_add(texts, text.data);
     }
-    tb_buf_done(&text);
 }
 
 static void add_assignment(struct tb_remedy *remedy, enum tb_action action, char *assignment,

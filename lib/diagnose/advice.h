@@ -2,9 +2,9 @@
 #ifndef TBUILD_DIAGNOSE_ADVICE_H
 #define TBUILD_DIAGNOSE_ADVICE_H
 
-#include "propagate.h"
+#include "tool_failures.h"
 
-/* The first rule that fits the failure, or NULL. Its captures are left in `known`. */
+/* The first rule that fits the failure, or NULL. The groups of its match are left among the values. */
 const struct tb_rule *advice_find_rule(const struct tb_rules *rules, const struct tb_matcher *matcher,
                                        const struct failure *failure, struct tb_strv *values);
 /* Adds the rule's advice and its remedy to the diagnosis. */

@@ -1,58 +1,6 @@
-/* Sends each line to whatever its shape or its role concerns. */
+/* The diagnoser as its callers see it. It sends each line to the file that follows its kind. */
 #include "builtin.h"
 #include "state.h"
-
-#include <stdlib.h>
-
-void emit_event(struct tb_diagnoser *diagnoser, enum tb_log_event_kind kind, const char *text, const char *target,
-                const char *cause)
-{
-    struct tb_log_event event = {kind, history_at(&diagnoser->history, 0)->number, text,
-                                 target && *target ? target : NULL, cause};
-
-    if (diagnoser->on_event)
-        diagnoser->on_event(diagnoser->data, &event);
-}
-
-bool death_is_expected(const struct tb_diagnoser *diagnoser, enum role death)
-{
-    /* tbuild can learn of a failure before make prints it, so the first death may be the failure itself. */
-    bool failure_known = !failed_tools_recovered(&diagnoser->tools, diagnoser->work) ||
-                         error_rank(errors_latest(&diagnoser->errors)) == ROLE_ERROR;
-
-    return (diagnoser->signalling && (death == ROLE_STOPPED || failure_known)) ||
-           failed_tools_are_ending_jobs(&diagnoser->tools, death, diagnoser->work);
-}
-
-struct error *record_error(struct tb_diagnoser *diagnoser, const struct tb_line *line, enum role role,
-                           enum origin origin)
-{
-    const struct error *latest = errors_latest(&diagnoser->errors);
-    bool death = role == ROLE_KILLED || role == ROLE_STOPPED;
-
-    if (death && death_is_expected(diagnoser, role))
-        return NULL;
-    if (role == ROLE_COMPILER && latest && (latest->origin == ORIGIN_EXCEPTION || latest->role == ROLE_KILLED))
-        errors_end_group(&diagnoser->errors, true);
-    return errors_offer(&diagnoser->errors, &diagnoser->history, line->text, role, origin, diagnoser->work);
-}
-
-void follow_role(struct tb_diagnoser *diagnoser, const struct tb_line *line, enum role role)
-{
-    if (role_rank(role) != ROLE_NONE)
-        record_error(diagnoser, line, role, ORIGIN_LINE);
-
-    if (role == ROLE_COMPILER) {
-        emit_event(diagnoser, TB_LOG_ERROR, line->text, NULL, NULL);
-    } else if (role == ROLE_SUCCESS && !diagnoser->job.line) {
-        diagnoser->work += WORK_SUCCESS;
-        errors_end_group(&diagnoser->errors, false);
-    } else if (role == ROLE_TRAILER && errors_latest(&diagnoser->errors)) {
-        errors_end_group(&diagnoser->errors, true);
-    } else if (role_is_fallout(role) && !diagnoser->configuring) {
-        attribute_to_wrapper(diagnoser, role == ROLE_TRAILER ? ROLE_FALLOUT : role);
-    }
-}
 
 static void note_work(struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
@@ -64,7 +12,7 @@ static void note_work(struct tb_diagnoser *diagnoser, const struct tb_line *line
         return;
     diagnoser->configuring = false;
     diagnoser->work += step ? WORK_STEP : WORK_STATUS;
-    errors_end_group(&diagnoser->errors, false);
+    errors_next_group(&diagnoser->errors);
 }
 
 static void follow_tool(struct tb_diagnoser *diagnoser, const struct tb_line *line)
@@ -105,24 +53,30 @@ static void add_to_context(struct tb_diagnoser *diagnoser, const struct tb_line 
         error_continue(errors->open, line, past);
 }
 
-/* Adds the line to the recent ones, with its role. What is only quoted has none, whatever words it holds. */
-static struct past_line *take_in(struct tb_diagnoser *diagnoser, struct tb_line *line)
+static struct tb_role find_role(struct tb_matcher *matcher, const struct tb_line *line, bool quoted)
 {
+    bool may_have_role = line->kind == TB_LINE_TEXT || line->kind == TB_LINE_MAKE_FAILED ||
+                         line->kind == TB_LINE_NINJA_FAILED || line->kind == TB_LINE_CMAKE_ERROR;
+
+    if (line->harmless)
+        return (struct tb_role){.control = TB_CONTROL_NOISE};
+    if (line->kind == TB_LINE_STATUS)
+        tb_matcher_read_status(matcher, line->key, line->key_length);
+    return may_have_role && !quoted ? tb_matcher_read(matcher, line->key, line->key_length) : (struct tb_role){0};
+}
+
+/* Adds the line to the history, with its role. What is only quoted has none, whatever words it holds. */
+static struct past_line *remember(struct tb_diagnoser *diagnoser, struct tb_line *line)
+{
+    const struct message *message = &diagnoser->message;
     /* The line after FAILED: is the command, unless a paste has left that out. */
     bool command = diagnoser->job.awaits_command && (line->kind == TB_LINE_TEXT || line->kind == TB_LINE_STEP) &&
                    !tb_looks_like_a_message(line->key);
-    bool quoted = command || message_is_warning(&diagnoser->message, line);
-    bool judged = line->kind == TB_LINE_TEXT || line->kind == TB_LINE_MAKE_FAILED ||
-                  line->kind == TB_LINE_NINJA_FAILED || line->kind == TB_LINE_CMAKE_ERROR;
-    enum role role = line->harmless      ? ROLE_NOISE
-                     : judged && !quoted ? tb_matcher_read(diagnoser->matcher, line->key, line->key_length)
-                                         : ROLE_NONE;
-
-    if (line->kind == TB_LINE_STATUS)
-        tb_matcher_read_status(diagnoser->matcher, line->key, line->key_length);
+    bool quoted = command || (message->kind == MESSAGE_CMAKE_WARNING && line->indent > message->extent.indent);
+    struct tb_role role = find_role(diagnoser->matcher, line, quoted);
 
     /* Bazel too says "FAILED:". */
-    if (command || (line->kind == TB_LINE_NINJA_FAILED && role_is_fallout(role)))
+    if (command || (line->kind == TB_LINE_NINJA_FAILED && role.control >= TB_CONTROL_FAILED))
         line->kind = TB_LINE_TEXT;
     diagnoser->job.awaits_command = false;
 
@@ -141,7 +95,7 @@ static void read_line(void *data, struct tb_line *line)
         message_continue(diagnoser, line);
         return;
     }
-    struct past_line *past = take_in(diagnoser, line);
+    struct past_line *past = remember(diagnoser, line);
     add_to_context(diagnoser, line, past);
     if (message_continue(diagnoser, line))
         past->quoted = true;
@@ -210,6 +164,9 @@ void tb_diagnoser_finish(struct tb_diagnoser *diagnoser, const struct tb_diagnos
     context = context ? context : &nothing_known;
     diagnoser->on_event = NULL; /* a last line without its newline comes too late to act on */
     tb_decoder_finish(&diagnoser->decoder);
+    ninja_end_job(diagnoser);
+    if (diagnoser->configuring)
+        attribute_to_cmake(diagnoser);
     attribute_to_exit(diagnoser, context);
     select_cause(diagnoser, context, ret);
 }

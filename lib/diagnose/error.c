@@ -1,7 +1,6 @@
 #include "error.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { LINES_BEFORE = 8, LINES_AFTER = 12, EXCEPTION_LINES = 3, MESSAGE_MAX = 4096, INDENT_MAX = 200 };
@@ -22,27 +21,31 @@ static void add_line_after(struct error *error, const struct past_line *past)
     }
 }
 
+/* Whether the line of this age is there, and is the job's own. The command that ninja repeats is too long to show. */
+static bool is_context(const struct line_history *history, size_t age)
+{
+    const struct past_line *past = history_at(history, age), *before = history_at(history, age + 1);
+
+    return past && !is_boundary(past->kind) && !(past->quoted && before && before->kind == TB_LINE_NINJA_FAILED);
+}
+
 static void add_lines_around(struct error *error, const struct line_history *history, const struct past_line *own)
 {
-    const struct past_line *past;
-    size_t own_age = 0;
+    size_t own_age = 0, before = 0;
 
     while (history_at(history, own_age) != own)
         own_age++;
-    size_t age = own_age;
-    while (
-        age < own_age + LINES_BEFORE && (past = history_at(history, age + 1)) && !is_boundary(past->kind) &&
-        !(past->quoted && history_at(history, age + 2) && history_at(history, age + 2)->kind == TB_LINE_NINJA_FAILED))
-        age++;
-    for (; age > own_age; age--)
-        append_line(error, history_at(history, age));
+    while (before < LINES_BEFORE && is_context(history, own_age + before + 1))
+        before++;
+    for (; before > 0; before--)
+        append_line(error, history_at(history, own_age + before));
     append_line(error, own);
-    while (age-- > 0 && !is_boundary(history_at(history, age)->kind))
+    for (size_t age = own_age; age-- > 0 && !is_boundary(history_at(history, age)->kind);)
         add_line_after(error, history_at(history, age));
 }
 
 struct error *error_new(const struct line_history *history, const struct past_line *past, const char *text,
-                        enum role role)
+                        struct tb_role role)
 {
     struct error *error = tb_alloc(sizeof *error);
     char key[TB_LINE_TEXT_MAX];
@@ -58,11 +61,12 @@ struct error *error_new(const struct line_history *history, const struct past_li
 
 void error_continue(struct error *error, const struct tb_line *line, const struct past_line *past)
 {
-    bool goes_on = error->origin != ORIGIN_CMAKE && !role_is_fallout(past->role);
+    bool goes_on = error->form != FORM_CMAKE && past->role.control < TB_CONTROL_FAILED;
+    /* After a bare "RuntimeError:", the next line is the one to show. */
     bool says_nothing = goes_on && error->lines_after == 0 && error->context_count < LINES_BEFORE + LINES_AFTER &&
                         tb_ends_with(error->text, "rror:");
 
-    if (says_nothing || (goes_on && error->origin == ORIGIN_EXCEPTION && error->lines_after < EXCEPTION_LINES))
+    if (says_nothing || (goes_on && error->form == FORM_EXCEPTION && error->lines_after < EXCEPTION_LINES))
         error_add_message(error, line->key);
     add_line_after(error, past);
     if (says_nothing) {
@@ -79,42 +83,41 @@ void error_add_message(struct error *error, const char *key)
         tb_buf_printf(&error->message, "%s%s", error->message.length > 0 ? " " : "", key);
 }
 
-enum role role_rank(enum role role)
+enum tb_severity severity_of(const struct error *error)
 {
-    if (role == ROLE_ROOT || role == ROLE_KILLED || role == ROLE_STOPPED)
-        return ROLE_ROOT;
-    return role == ROLE_COMPILER ? ROLE_ERROR : role < ROLE_COMPILER ? role : ROLE_NONE;
+    return error ? error->role.severity : TB_SEVERITY_NONE;
 }
 
-bool role_is_fallout(enum role role)
+bool is_first_hand(struct tb_role role)
 {
-    return role >= ROLE_FALLOUT && role <= ROLE_FINAL;
-}
-
-enum role error_rank(const struct error *error)
-{
-    return error ? role_rank(error->role) : ROLE_NONE;
+    return role.origin == TB_FROM_COMPILER || role.severity == TB_SEVERITY_ROOT;
 }
 
 bool error_may_wrap(const struct error *error)
 {
-    static const char of_their_own[] =
+    static const char scripts_own[] =
         "AttributeError ImportError IndentationError IndexError KeyError ModuleNotFoundError "
         "NameError PermissionError SyntaxError TypeError UnicodeDecodeError "
         "UnicodeEncodeError ValueError ZeroDivisionError";
-    char *name = tb_strndup(error->message.data, strcspn(error->message.data, ":"));
-    bool may_wrap = error->origin == ORIGIN_EXCEPTION && error->role <= ROLE_ERROR && !tb_is_one_of(name, of_their_own);
+    TB_AUTO_FREE char *name = tb_strndup(error->message.data, strcspn(error->message.data, ":"));
 
-    free(name);
-    return may_wrap;
+    return error->form == FORM_EXCEPTION && !is_first_hand(error->role) && !tb_is_one_of(name, scripts_own);
 }
 
-/* Hashes a message without its place, and unless `strictly`, without its numbers and quoted names. */
+bool error_is_stale(const struct error *error, const char *target, uint64_t work)
+{
+    bool may_be_its_own = tb_target_is_object(target) && (!error->unit || tb_target_is_made_from(target, error->unit));
+
+    return work - error->work >= WORK_STEP && !may_be_its_own;
+}
+
+/* Hashes a message without its location, and unless `strictly`, without its numbers and quoted names. */
 static uint64_t hash_message(const char *text, bool strictly)
 {
     struct tb_source_location location;
     const char *offset = strstr(text, ":(."); /* a linker's a.o:(.text+0x1f) */
-    char *key = tb_alloc(strlen(text) + 1), *out = key;
+    TB_AUTO_FREE char *key = tb_alloc(strlen(text) + 1);
+    char *out = key;
     bool quoted = false;
 
     tb_fold_quotes(tb_location_read(text, &location) ? location.rest : offset ? strchrnul(offset, ')') : text, key);
@@ -124,10 +127,7 @@ static uint64_t hash_message(const char *text, bool strictly)
             *out++ = *at;
     }
     *out = '\0';
-
-    uint64_t hash = tb_hash(key);
-    free(key);
-    return hash;
+    return tb_hash(key);
 }
 
 bool says_the_same(const char *a, const char *b, bool strictly)
@@ -147,24 +147,4 @@ void error_free(struct error *error)
         free(error->context[i].text);
     free(error->context);
     free(error);
-}
-
-char *unit_of_latest(const struct line_history *history)
-{
-    const struct past_line *past;
-    struct tb_source_location location;
-
-    if (strstr(history_at(history, 0)->text, " reference to "))
-        return NULL; /* the linker names a source file, but its job is another */
-    for (size_t age = 0; (past = history_at(history, age)) && !is_boundary(past->kind); age++) {
-        if (age > 0 && past->role != ROLE_NONE && past->role != ROLE_NOISE)
-            break;
-        if (!tb_location_read_introduced(past->text, &location)) {
-            if (age == 0)
-                break;
-        } else if (tb_location_is_unit(&location)) {
-            return tb_strndup(location.file, location.file_length);
-        }
-    }
-    return NULL;
 }

@@ -4,46 +4,45 @@
 
 #include "line_history.h"
 
-/* How much a build has got done, in points. It tells an error that was tolerated from one that stopped the build. */
+/* `work` counts what a build has got done, and so tells an error that was tolerated from one that stopped it. Twenty
+ * status lines count as much as one step, and no number of steps that a build has as much as one line of success. */
 enum { WORK_STATUS = 1, WORK_STEP = 20, WORK_SUCCESS = 1 << 24 };
 
-enum origin { ORIGIN_LINE, ORIGIN_CMAKE, ORIGIN_EXCEPTION };
+enum error_form { FORM_LINE, FORM_CMAKE, FORM_EXCEPTION };
 
 struct error {
     uint64_t line, work;
     uint64_t last_line; /* of its job's errors */
-    enum role role;
-    enum origin origin;
+    struct tb_role role;
+    enum error_form form;
     char *text;
     unsigned indent;
     struct tb_buf message;          /* its key, and the rest of a message that runs over several lines */
     struct tb_buf preamble;         /* what led up to it in the same message, or in the same chain of exceptions */
     struct tb_quoted_line *context; /* the lines before it, itself, and the lines after */
     size_t context_count, lines_after;
-    char *unit;       /* the file that was being compiled, or NULL */
-    uint64_t group;   /* shared by the errors of one run of one tool */
-    bool group_ended; /* that tool has said its last word */
-    bool doubtful;    /* it may be the words of a poster, or of a job that was being ended */
-    unsigned count;   /* of the lines that say the same */
+    char *unit; /* the file that was being compiled, or NULL */
+    uint64_t group;
+    bool group_finished;
+    bool doubtful;  /* it may be the words of whoever posted the log, or of a job that was being ended */
+    unsigned count; /* of the lines that say the same */
 };
 
-/* Makes a clue of a recent line. `text` is its whole text, of which `recent` keeps only the start. */
+/* `text` is the line's whole text, of which the history keeps only the start. */
 struct error *error_new(const struct line_history *history, const struct past_line *past, const char *text,
-                        enum role role);
-/* Takes a line that follows the clue. */
+                        struct tb_role role);
+/* Takes a line that follows the error. */
 void error_continue(struct error *error, const struct tb_line *line, const struct past_line *past);
 void error_add_message(struct error *error, const char *key);
-/* How good a cause it is: ROLE_SPEECH, ROLE_HINT, ROLE_LIKELY, ROLE_ERROR or ROLE_ROOT. ROLE_NONE for NULL. */
-enum role error_rank(const struct error *error);
-enum role role_rank(enum role role);
-bool role_is_fallout(enum role role);
+enum tb_severity severity_of(const struct error *error); /* none for NULL */
+/* Whether it is a compiler's error or a root, and so certainly no wrapper's word on another's failure. */
+bool is_first_hand(struct tb_role role);
 /* Whether it is an exception of the sort that a script raises because a tool has failed. */
 bool error_may_wrap(const struct error *error);
+/* Whether the build went on after it, so that later and weaker evidence about this target outweighs it. */
+bool error_is_stale(const struct error *error, const char *target, uint64_t work);
 /* Whether two lines say the same, wherever they say it, and unless `strictly`, of whichever names. */
 bool says_the_same(const char *a, const char *b, bool strictly);
 void error_free(struct error *error);
-
-/* The file that was being compiled when the latest line was printed, or NULL. */
-char *unit_of_latest(const struct line_history *history);
 
 #endif

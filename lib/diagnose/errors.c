@@ -1,8 +1,5 @@
 #include "errors.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 void errors_remove(struct errors *errors, struct error *error)
 {
     size_t kept = 0;
@@ -15,7 +12,7 @@ void errors_remove(struct errors *errors, struct error *error)
         errors->open = NULL;
 }
 
-static void forget(struct errors *errors, struct error *error)
+void errors_forget(struct errors *errors, struct error *error)
 {
     errors_remove(errors, error);
     error_free(error);
@@ -28,12 +25,12 @@ struct error *errors_latest(const struct errors *errors)
     return latest && latest->line > errors->settled_line ? latest : NULL;
 }
 
-/* The clue of the same job as a new line, or NULL. */
-static struct error *find_of_same_job(const struct errors *errors, const char *unit, enum role role)
+/* The error of the job that a new line comes from, or NULL. */
+static struct error *find_of_same_job(const struct errors *errors, const char *unit, struct tb_role role)
 {
     for (size_t i = errors->count; i-- > 0 && errors->items[i]->group == errors->group;) {
         struct error *error = errors->items[i];
-        bool may_be_another_job = role_rank(role) == ROLE_ROOT && error->unit;
+        bool may_be_another_job = role.severity == TB_SEVERITY_ROOT && error->unit;
 
         if (unit ? tb_equal(unit, error->unit) : !may_be_another_job)
             return error;
@@ -41,55 +38,53 @@ static struct error *find_of_same_job(const struct errors *errors, const char *u
     return NULL;
 }
 
-/* The start of the present burst is worth more than its end, and more than any earlier burst. */
+/* The start of the present group is worth more than its end, and more than any earlier group. */
 static bool make_room(struct errors *errors)
 {
     if (errors->count == ERRORS_MAX && errors->items[0]->group != errors->group)
-        forget(errors, errors->items[0]);
+        errors_forget(errors, errors->items[0]);
     return errors->count < ERRORS_MAX;
 }
 
-struct error *errors_offer(struct errors *errors, const struct line_history *history, const char *text, enum role role,
-                           enum origin origin, uint64_t work)
+struct error *errors_add(struct errors *errors, const struct line_history *history, const char *text,
+                         struct tb_role role, enum error_form form, uint64_t work)
 {
-    char *unit = origin == ORIGIN_LINE ? unit_of_latest(history) : NULL;
-    struct error *earlier = origin == ORIGIN_CMAKE ? NULL : find_of_same_job(errors, unit, role);
+    const struct past_line *line = history_at(history, 0);
+    TB_AUTO_FREE char *unit = form == FORM_LINE ? history_latest_unit(history) : NULL;
+    struct error *earlier = form == FORM_CMAKE ? NULL : find_of_same_job(errors, unit, role);
 
-    if (earlier && error_rank(earlier) < role_rank(role)) {
-        forget(errors, earlier);
-        earlier = NULL;
-    }
-    if (earlier || !make_room(errors)) {
-        if (earlier) {
-            earlier->count += says_the_same(earlier->text, text, false);
-            earlier->last_line = role >= ROLE_LIKELY ? history_at(history, 0)->number : earlier->last_line;
-        }
-        free(unit);
+    if (earlier && earlier->role.severity >= role.severity) {
+        earlier->count += says_the_same(earlier->text, text, false);
+        if (role.severity >= TB_SEVERITY_LIKELY)
+            earlier->last_line = line->number;
         return NULL;
     }
-    struct error *error = error_new(history, history_at(history, 0), text, role);
-    error->origin = origin;
-    error->unit = unit;
+    errors_forget(errors, earlier);
+    if (!make_room(errors))
+        return NULL;
+
+    struct error *error = error_new(history, line, text, role);
+    error->form = form;
+    error->unit = unit ? tb_strdup(unit) : NULL;
     error->group = errors->group;
     error->work = work;
     return errors->open = errors->items[errors->count++] = error;
 }
 
-void errors_end_group(struct errors *errors, bool for_good)
+void errors_next_group(struct errors *errors)
 {
-    for (size_t i = 0; for_good && i < errors->count; i++)
-        errors->items[i]->group_ended |= errors->items[i]->group == errors->group;
     errors->group++;
     errors->open = NULL;
 }
 
-bool error_is_stale(const struct error *error, const char *target, uint64_t work)
+void errors_finish_group(struct errors *errors)
 {
-    bool may_be_its_own = tb_target_is_object(target) && (!error->unit || tb_target_is_made_from(target, error->unit));
-
-    return work - error->work >= WORK_STEP && !may_be_its_own;
+    for (size_t i = 0; i < errors->count; i++)
+        errors->items[i]->group_finished |= errors->items[i]->group == errors->group;
+    errors_next_group(errors);
 }
 
+/* A unit that was compiled again, after its compiler had finished, has its later error. */
 static struct error *choose_by_name(const struct errors *errors, const char *target)
 {
     struct error *best = NULL;
@@ -97,8 +92,8 @@ static struct error *choose_by_name(const struct errors *errors, const char *tar
     for (size_t i = 0; i < errors->count; i++) {
         struct error *error = errors->items[i];
 
-        if (error->unit && error_rank(error) >= ROLE_ERROR && tb_target_is_made_from(target, error->unit) &&
-            (!best || best->group_ended))
+        if (error->unit && severity_of(error) >= TB_SEVERITY_ERROR && tb_target_is_made_from(target, error->unit) &&
+            (!best || best->group_finished))
             best = error;
     }
     return best;
@@ -107,11 +102,12 @@ static struct error *choose_by_name(const struct errors *errors, const char *tar
 static bool is_better(const struct error *older, const struct error *newer, const char *target)
 {
     if (older->group == newer->group)
-        return error_rank(older) >= error_rank(newer);
-    if (older->role == ROLE_KILLED && newer->role == ROLE_LIKELY && newer->origin == ORIGIN_LINE)
-        return !older->group_ended;
-    bool outranks = TB_MIN(error_rank(older), ROLE_ERROR) > error_rank(newer) ||
-                    (older->role >= ROLE_COMPILER && error_may_wrap(newer));
+        return severity_of(older) >= severity_of(newer);
+    /* A vague error after a kill follows from it, unless the killed compiler had finished and was run again. */
+    if (older->role.origin == TB_FROM_SIGKILL && newer->role.severity == TB_SEVERITY_LIKELY && newer->form == FORM_LINE)
+        return !older->group_finished;
+    bool outranks = TB_MIN(severity_of(older), TB_SEVERITY_ERROR) > severity_of(newer) ||
+                    (is_first_hand(older->role) && error_may_wrap(newer));
     return outranks && !error_is_stale(older, target, newer->work);
 }
 
@@ -131,15 +127,15 @@ void errors_settle(struct errors *errors, uint64_t line)
 {
     for (size_t i = errors->count; i-- > 0;)
         if (!errors->items[i]->unit)
-            forget(errors, errors->items[i]);
+            errors_forget(errors, errors->items[i]);
     errors->settled_line = line;
-    errors_end_group(errors, false);
+    errors_next_group(errors);
 }
 
 void errors_clear(struct errors *errors, uint64_t line)
 {
     while (errors->count > 0 && errors->items[0]->line <= line)
-        forget(errors, errors->items[0]);
+        errors_forget(errors, errors->items[0]);
     errors->settled_line = line;
-    errors_end_group(errors, false);
+    errors_next_group(errors);
 }

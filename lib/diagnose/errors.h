@@ -1,5 +1,5 @@
-/* errors.h: the clues that no verdict has confirmed yet. Under make, a job's errors and the verdict on it can lie
- * hundreds of lines apart, among other jobs' output and errors that were tolerated. */
+/* errors.h: the errors that no failed job has claimed yet. Under make, a job's errors and the notice of its failure can
+ * lie hundreds of lines apart, among other jobs' output and errors that were tolerated. */
 #ifndef TBUILD_DIAGNOSE_ERRORS_H
 #define TBUILD_DIAGNOSE_ERRORS_H
 
@@ -7,28 +7,29 @@
 
 enum { ERRORS_MAX = 16 };
 
+/* A group is the errors with no step of the build between them: most likely those of one run of one tool. */
 struct errors {
-    struct error *items[ERRORS_MAX]; /* oldest first; the best one for each unit of each burst */
+    struct error *items[ERRORS_MAX]; /* oldest first; the best one for each unit of each group */
     size_t count;
     uint64_t group;
-    uint64_t settled_line; /* up to here, verdicts have taken what was theirs */
+    uint64_t settled_line; /* up to here, failed jobs have claimed what was theirs */
     struct error *open;    /* the one that the next lines are context for, or NULL */
 };
 
-/* Considers the latest line, whose whole text is `text`. Returns its clue, or NULL when a better one stands. */
-struct error *errors_offer(struct errors *errors, const struct line_history *history, const char *text, enum role role,
-                           enum origin origin, uint64_t work);
-/* The latest, unless a verdict has passed since. */
+/* Adds the latest line, whose whole text is `text`. Returns its error, or NULL when a better one stands. */
+struct error *errors_add(struct errors *errors, const struct line_history *history, const char *text,
+                         struct tb_role role, enum error_form form, uint64_t work);
+/* The latest, unless a job has failed since. */
 struct error *errors_latest(const struct errors *errors);
-/* `for_good`: the tool said so itself, and was not merely interrupted by another's line. */
-void errors_end_group(struct errors *errors, bool for_good);
+void errors_next_group(struct errors *errors);
+/* The same, when the group's tool is known to have ended, and was not merely interrupted by another's line. */
+void errors_finish_group(struct errors *errors);
 /* The likeliest cause of this target's failure, or NULL. The target may be empty. */
 struct error *errors_choose(const struct errors *errors, const char *target);
-/* Whether the build went on after the clue, so that later and weaker evidence about this target outweighs it. */
-bool error_is_stale(const struct error *error, const char *target, uint64_t work);
-/* Hands a clue over to the caller. */
+/* Each accepts NULL. The first hands the error over to the caller, and the second frees it. */
 void errors_remove(struct errors *errors, struct error *error);
-/* After a verdict at this line, forgets all but what a later verdict can claim by its target's name. */
+void errors_forget(struct errors *errors, struct error *error);
+/* After a failure at this line, forgets all but what a later failure can claim by its target's name. */
 void errors_settle(struct errors *errors, uint64_t line);
 /* Forgets all up to this line. */
 void errors_clear(struct errors *errors, uint64_t line);

@@ -1,36 +1,34 @@
 /* What make's messages mean for the build. */
 #include "state.h"
 
-#include <stdlib.h>
-
 enum { DEEPEST_LEVEL = 1000 }; /* deeper than any, so that every make may pass its failure on */
 
-/* How the verdict's own line says that the job died, or ROLE_NONE. */
-static enum role death_of(const struct tb_diagnoser *diagnoser, const struct tb_line *line)
+/* The role of the notice itself, which is an error when it holds make's own message, or says how the job died. */
+static struct tb_role role_of_notice(const struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
-    enum role role = history_at(&diagnoser->history, 0)->role;
-
-    if (role == ROLE_KILLED || role == ROLE_STOPPED)
-        return role;
-    return line->status == TB_STATUS_SIGNAL ? ROLE_LIKELY : ROLE_NONE; /* its name may be in any language */
+    if (tb_role_is_death(latest_line(diagnoser)->role))
+        return latest_line(diagnoser)->role;
+    if (line->status == TB_STATUS_SIGNAL)
+        return (struct tb_role){TB_SEVERITY_LIKELY}; /* the signal's name may be in any language */
+    return (struct tb_role){line->kind == TB_LINE_MAKE_STOP ? TB_SEVERITY_ERROR : TB_SEVERITY_NONE};
 }
 
-/* The line is a clue itself when it holds make's own error, or the only word of a job's death. */
-static void record_own_line(struct tb_diagnoser *diagnoser, const struct tb_line *line, enum role role)
+static void record_notice_as_error(struct tb_diagnoser *diagnoser, const struct tb_line *line, struct tb_role role)
 {
-    const struct error *said = errors_latest(&diagnoser->errors);
+    const struct error *latest = errors_latest(&diagnoser->errors);
+    bool said_already = latest && latest->role.severity == role.severity && latest->role.origin == role.origin;
 
-    if (role == ROLE_NONE || (role != ROLE_ERROR && said && said->role == role))
+    if (role.severity == TB_SEVERITY_NONE || (said_already && line->kind != TB_LINE_MAKE_STOP))
         return;
-    errors_end_group(&diagnoser->errors, false);
-    record_error(diagnoser, line, role, ORIGIN_LINE);
+    errors_next_group(&diagnoser->errors);
+    record_error(diagnoser, line, role, FORM_LINE);
 }
 
 /* Whether this failure cannot be that of the make that last failed at its level, as in "make a || make b". */
 static bool is_another_make(const struct tb_diagnoser *diagnoser, const struct tool_failures *last,
                             const struct tb_line *line)
 {
-    /* Only of live output is it known which words are those of the dying. */
+    /* Only of live output is it known which words are those of jobs that are being ended. */
     bool live = diagnoser->signalled && !diagnoser->job.line;
 
     if (!last || last->generated || line->status == MAKE_FAILURE_STATUS)
@@ -42,26 +40,26 @@ static bool is_another_make(const struct tb_diagnoser *diagnoser, const struct t
 static void job_failed(struct tb_diagnoser *diagnoser, const struct tb_line *line, struct tool_failures *last)
 {
     struct failure_notice notice = notice_new(diagnoser, TOOL_MAKE);
-    enum role death = death_of(diagnoser, line);
-    char *cause = NULL;
+    struct tb_role role = role_of_notice(diagnoser, line);
+    bool died = line->kind == TB_LINE_MAKE_FAILED && role.severity != TB_SEVERITY_NONE;
+    TB_CLEANUP(tb_buf_done) struct tb_buf cause = {0};
 
     notice.target = line->target;
     notice.level = line->level == TB_LEVEL_UNKNOWN ? DEEPEST_LEVEL : line->level;
     notice.status = line->status;
     notice.generated = line->generated;
-    if (death != ROLE_NONE && death_is_expected(diagnoser, death)) {
+    if (died && death_is_expected(diagnoser, role.origin)) {
         diagnoser->notice_line = line->number;
         if (last) {
             last->jobs_ended = true;
             last->line = line->number;
         }
     } else {
-        record_own_line(diagnoser, line, line->kind == TB_LINE_MAKE_STOP ? ROLE_ERROR : death);
+        record_notice_as_error(diagnoser, line, role);
         notice.restarted = is_another_make(diagnoser, last, line);
-        cause = attribute(diagnoser, &notice);
+        attribute(diagnoser, &notice, &cause);
     }
-    emit_event(diagnoser, TB_LOG_MAKE_FAILED, line->text, line->target, cause);
-    free(cause);
+    emit_event(diagnoser, TB_LOG_MAKE_FAILED, line, cause.data);
 }
 
 /* What was ignored is the recipe's own error if it had one, and otherwise that of the sub-make that it ran. */
@@ -71,8 +69,7 @@ static void job_ignored(struct tb_diagnoser *diagnoser, const struct tb_line *li
 
     if (!tolerated)
         failed_tools_ignore(&diagnoser->tools, line->level, diagnoser->work);
-    errors_remove(&diagnoser->errors, tolerated);
-    error_free(tolerated);
+    errors_forget(&diagnoser->errors, tolerated);
     errors_settle(&diagnoser->errors, line->number);
 }
 
@@ -92,5 +89,5 @@ void follow_make(struct tb_diagnoser *diagnoser, const struct tb_line *line)
         tool_exits(last, diagnoser->work);
 
     if (line->kind == TB_LINE_MAKE_WAITING)
-        emit_event(diagnoser, TB_LOG_MAKE_WAITING, line->text, NULL, NULL);
+        emit_event(diagnoser, TB_LOG_MAKE_WAITING, line, NULL);
 }

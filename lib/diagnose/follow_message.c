@@ -3,40 +3,23 @@
 
 #include <string.h>
 
-static enum role latest_role(const struct tb_diagnoser *diagnoser)
-{
-    return history_at(&diagnoser->history, 0)->role;
-}
-
-/* The message's clue is a suspect only as long as nothing has displaced it. */
+/* The message's error, as long as nothing has displaced it. */
 static struct error *own_error(const struct tb_diagnoser *diagnoser)
 {
     return diagnoser->message.error == errors_latest(&diagnoser->errors) ? diagnoser->message.error : NULL;
 }
 
-static void forget_own_error(struct tb_diagnoser *diagnoser, struct tb_buf *its_message)
+/* Makes the latest line the message's error. What the error before it said still helps to choose a rule. */
+static void replace_own_error(struct tb_diagnoser *diagnoser, const struct tb_line *line, struct tb_role role,
+                              enum error_form form)
 {
     struct error *error = own_error(diagnoser);
+    TB_AUTO_FREE char *earlier = tb_strdup(error ? error->message.data : "");
 
-    if (error) {
-        tb_buf_puts(its_message, error->message.data);
-        errors_remove(&diagnoser->errors, error);
-        error_free(error);
-    }
-    diagnoser->message.error = NULL;
-}
-
-/* Makes the latest line the message's clue. What the clue before it said still helps to choose a rule. */
-static void replace_own_error(struct tb_diagnoser *diagnoser, const struct tb_line *line, enum role role,
-                              enum origin origin)
-{
-    struct tb_buf earlier = {0};
-
-    forget_own_error(diagnoser, &earlier);
-    struct error *error = diagnoser->message.error = record_error(diagnoser, line, role, origin);
+    errors_forget(&diagnoser->errors, error);
+    error = diagnoser->message.error = record_error(diagnoser, line, role, form);
     if (error)
-        tb_buf_puts(&error->preamble, tb_buf_text(&earlier));
-    tb_buf_done(&earlier);
+        tb_buf_puts(&error->preamble, earlier);
 }
 
 /* "Failed to run X" adds nothing to what X has just said. */
@@ -44,31 +27,38 @@ static void credit_tool_before(struct tb_diagnoser *diagnoser, const struct tb_l
 {
     struct error *before = errors_latest(&diagnoser->errors);
 
-    if (before && before->role == ROLE_LIKELY && before->work == diagnoser->work && strcasestr(line->key, "fail"))
-        before->role = ROLE_ERROR;
+    if (before && before->role.severity == TB_SEVERITY_LIKELY && before->work == diagnoser->work &&
+        strcasestr(line->key, "fail"))
+        before->role.severity = TB_SEVERITY_ERROR;
 }
 
-/* The first line of CMake's own words, or an error that it quotes from a compiler. */
-static void read_cmake_error(struct tb_diagnoser *diagnoser, const struct tb_line *line, bool first)
+static void begin_cmake_error(struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
-    enum role role = latest_role(diagnoser);
+    if (latest_line(diagnoser)->role.control >= TB_CONTROL_FAILED) {
+        diagnoser->message.kind = MESSAGE_CMAKE_WARNING; /* "Error generating file" has nothing more to say */
+        follow_role(diagnoser, line, (struct tb_role){.control = TB_CONTROL_COMPILER_FAILED});
+        return;
+    }
+    credit_tool_before(diagnoser, line);
+    replace_own_error(diagnoser, line, (struct tb_role){TB_SEVERITY_ERROR}, FORM_CMAKE);
+    diagnoser->configuring = true;
+    emit_event(diagnoser, TB_LOG_ERROR, line, NULL);
+}
+
+/* An error that CMake quotes from another tool is a better cause than CMake's own words. */
+static void continue_cmake_error(struct tb_diagnoser *diagnoser, const struct tb_line *line)
+{
+    struct tb_role role = latest_line(diagnoser)->role;
     struct error *error = own_error(diagnoser);
 
-    if (first && role_is_fallout(role)) {
-        diagnoser->message.kind = MESSAGE_CMAKE_WARNING; /* "Error generating file" has nothing more to say */
-        follow_role(diagnoser, line, ROLE_TRAILER);
-    } else if (first) {
-        credit_tool_before(diagnoser, line);
-        replace_own_error(diagnoser, line, ROLE_ERROR, ORIGIN_CMAKE);
-        diagnoser->configuring = true;
-        emit_event(diagnoser, TB_LOG_ERROR, line->text, NULL, NULL);
-    } else if (error && error->role == ROLE_ERROR && (role == ROLE_COMPILER || role_rank(role) == ROLE_ROOT)) {
-        replace_own_error(diagnoser, line, role, ORIGIN_CMAKE);
-    } else if (error && error->preamble.length == 0 && line->indent > error->indent && role_rank(role) != ROLE_NONE) {
-        replace_own_error(diagnoser, line, ROLE_ERROR, ORIGIN_CMAKE);
-    } else if (error) {
+    if (!error)
+        return;
+    if (!is_first_hand(error->role) && is_first_hand(role))
+        replace_own_error(diagnoser, line, role, FORM_CMAKE);
+    else if (error->preamble.length == 0 && line->indent > error->indent && role.severity != TB_SEVERITY_NONE)
+        replace_own_error(diagnoser, line, (struct tb_role){TB_SEVERITY_ERROR}, FORM_CMAKE);
+    else
         error_add_message(error, line->key);
-    }
 }
 
 void message_begin(struct tb_diagnoser *diagnoser, const struct tb_line *line)
@@ -88,29 +78,31 @@ void message_begin(struct tb_diagnoser *diagnoser, const struct tb_line *line)
     /* "CMake Error: text" has no indented part. */
     if (line->kind == TB_LINE_CMAKE_ERROR && (tb_after(line->key, "CMake Error: ") || strstr(line->key, "): "))) {
         message->extent.lines = 1;
-        read_cmake_error(diagnoser, line, true);
+        begin_cmake_error(diagnoser, line);
     }
 }
 
 static void read_exception(struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
     struct message *message = &diagnoser->message;
-    enum role role = latest_role(diagnoser);
-    bool follows_fallout = message->chained && !own_error(diagnoser);
+    struct tb_role role = latest_line(diagnoser)->role;
+    bool follows_failure = message->chained && !own_error(diagnoser);
 
     message->kind = MESSAGE_NONE;
     message->chained = false;
-    if (role != ROLE_NONE && role_rank(role) == ROLE_NONE) {
+    if (role.control != TB_CONTROL_NONE) {
         follow_role(diagnoser, line, role);
         return;
     }
-    /* An exception that says "failed", or that a failed command led to, is likely a wrapper's. */
-    role = role == ROLE_LIKELY || (follows_fallout && role < ROLE_ERROR) ? ROLE_LIKELY : TB_MAX(role, ROLE_ERROR);
-    if (role < error_rank(own_error(diagnoser)))
+    /* An exception that says "failed", or that a failed command led to, is likely a wrapper's. Any other is an error.
+     */
+    if (role.severity < TB_SEVERITY_LIKELY)
+        role.severity = follows_failure ? TB_SEVERITY_LIKELY : TB_SEVERITY_ERROR;
+    if (role.severity < severity_of(own_error(diagnoser)))
         return;
     if (!diagnoser->configuring)
-        errors_end_group(&diagnoser->errors, false);
-    replace_own_error(diagnoser, line, role, ORIGIN_EXCEPTION);
+        errors_next_group(&diagnoser->errors);
+    replace_own_error(diagnoser, line, role, FORM_EXCEPTION);
 }
 
 static bool continue_traceback(struct tb_diagnoser *diagnoser, const struct tb_line *line)
@@ -122,8 +114,12 @@ static bool continue_traceback(struct tb_diagnoser *diagnoser, const struct tb_l
         read_exception(diagnoser, line);
     if (part == TB_TRACEBACK_CUT)
         message->kind = MESSAGE_NONE;
-    return part == TB_TRACEBACK_FRAME || part == TB_TRACEBACK_EXCEPTION ||
-           (!message->extent.indented && line->kind == TB_LINE_TEXT && latest_role(diagnoser) < ROLE_ERROR);
+    if (part == TB_TRACEBACK_FRAME || part == TB_TRACEBACK_EXCEPTION)
+        return true;
+    /* Where the indentation is lost, any line may be a frame's, but for one that the rules know better. */
+    struct tb_role role = latest_line(diagnoser)->role;
+    return !message->extent.indented && line->kind == TB_LINE_TEXT && role.severity < TB_SEVERITY_ERROR &&
+           role.control == TB_CONTROL_NONE;
 }
 
 static bool continue_cmake_message(struct tb_diagnoser *diagnoser, const struct tb_line *line)
@@ -133,18 +129,13 @@ static bool continue_cmake_message(struct tb_diagnoser *diagnoser, const struct 
 
     if (!tb_cmake_message_add(&message->extent, is_error, line) ||
         (!is_error && !message->extent.indented && line->kind == TB_LINE_TEXT &&
-         latest_role(diagnoser) == ROLE_COMPILER)) {
+         latest_line(diagnoser)->role.origin == TB_FROM_COMPILER)) {
         message->kind = MESSAGE_NONE;
         return false;
     }
     if (is_error && line->kind != TB_LINE_BLANK && !message->extent.in_call_stack)
-        read_cmake_error(diagnoser, line, message->extent.lines == 1);
+        (message->extent.lines == 1 ? begin_cmake_error : continue_cmake_error)(diagnoser, line);
     return true;
-}
-
-bool message_is_warning(const struct message *message, const struct tb_line *line)
-{
-    return message->kind == MESSAGE_CMAKE_WARNING && line->indent > message->extent.indent;
 }
 
 bool message_continue(struct tb_diagnoser *diagnoser, const struct tb_line *line)

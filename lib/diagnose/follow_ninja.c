@@ -1,7 +1,6 @@
-/* What ninja's messages mean for the build. Its verdict comes first, and the failed job's output after it. */
+/* What ninja's messages mean for the build. Its notice comes first, and the failed job's output after it. */
 #include "state.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 void ninja_end_job(struct tb_diagnoser *diagnoser)
@@ -13,7 +12,7 @@ void ninja_end_job(struct tb_diagnoser *diagnoser)
     struct failure_notice notice = notice_new(diagnoser, TOOL_NINJA);
     notice.target = job->target;
     notice.progress = job->progress;
-    free(attribute(diagnoser, &notice));
+    attribute(diagnoser, &notice, NULL);
     job->line = 0;
 }
 
@@ -26,15 +25,16 @@ static void job_failed(struct tb_diagnoser *diagnoser, const struct tb_line *lin
         ninja_end_job(diagnoser);
     if (!job->nested)
         job->progress = diagnoser->progress;
-    /* A job that has the console, as CMake's install step does, speaks between its step and its verdict. */
+    /* A job that has the console, as CMake's install step does, prints between its step and its notice. */
     errors_clear(&diagnoser->errors, job->step_line > diagnoser->notice_line ? job->step_line : line->number - 1);
     job->inner_failed = job->nested;
     job->line = diagnoser->notice_line = line->number;
     job->awaits_command = true;
     memcpy(job->target, line->target, strlen(line->target) + 1);
-    if (history_at(&diagnoser->history, 0)->role == ROLE_KILLED)
-        record_error(diagnoser, line, ROLE_LIKELY, ORIGIN_LINE); /* [code=137], unless the job says more */
-    emit_event(diagnoser, TB_LOG_NINJA_FAILED, line->text, line->target, NULL);
+    if (latest_line(diagnoser)->role.origin == TB_FROM_SIGKILL)
+        record_error(diagnoser, line, (struct tb_role){TB_SEVERITY_LIKELY},
+                     FORM_LINE); /* [code=137], unless the job says more */
+    emit_event(diagnoser, TB_LOG_NINJA_FAILED, line, NULL);
 }
 
 static void stopped(struct tb_diagnoser *diagnoser, const struct tb_line *line)
@@ -47,11 +47,11 @@ static void stopped(struct tb_diagnoser *diagnoser, const struct tb_line *line)
         tool_exits(ninja, diagnoser->work);
     } else if (!ninja && !(interrupted && diagnoser->signalled)) {
         diagnoser->interrupted = interrupted;
-        attribute_to_wrapper(diagnoser, ROLE_FALLOUT); /* the paste lacks its FAILED: */
+        attribute_to_wrapper(diagnoser, TB_CONTROL_FAILED); /* the paste lacks its FAILED: */
     }
     diagnoser->job.nested = false;
     diagnoser->notice_line = line->number;
-    emit_event(diagnoser, TB_LOG_NINJA_STOPPED, line->text, NULL, NULL);
+    emit_event(diagnoser, TB_LOG_NINJA_STOPPED, line, NULL);
 }
 
 /* The next step ends a job's output, unless its count starts afresh: then it is that of a ninja inside the job. */

@@ -9,9 +9,7 @@ struct past_line *history_add(struct line_history *history, const struct tb_line
 
     past->number = line->number;
     past->kind = line->kind;
-    past->role = ROLE_NONE;
     past->indent = line->indent;
-    past->quoted = past->dying = false;
     memmove(past->text, line->text, length); /* GCC would turn a memcpy of bounded length into a slow rep movs */
     past->text[length] = '\0';
     return past;
@@ -34,10 +32,10 @@ static bool is_noise(const struct past_line *past, const struct tb_matcher *matc
     char key[HISTORY_TEXT_MAX];
 
     tb_fold_quotes(past->text, key);
-    return past->role == ROLE_NOISE || tb_matcher_is_noise(matcher, key);
+    return past->role.control == TB_CONTROL_NOISE || tb_matcher_is_noise(matcher, key);
 }
 
-/* Rules, carets and brackets are no words, and nor are the flags of a command that a paste has wrapped. */
+/* Dashes, carets and brackets are no words, and nor are the flags of a command that a paste has wrapped. */
 static bool has_words(const char *text)
 {
     return text[strspn(text, " \t-=*#~^|_+.`'\"()[]{}<>!")] != '\0' && !strstr(text, " -I") && !strstr(text, " -D");
@@ -46,7 +44,8 @@ static bool has_words(const char *text)
 /* Whether a job may have said it, as opposed to a build tool or a wrapper. */
 static bool is_job_output(const struct past_line *past)
 {
-    return past->kind == TB_LINE_TEXT && !past->quoted && past->role <= ROLE_HINT && has_words(past->text);
+    return past->kind == TB_LINE_TEXT && !past->quoted && past->role.severity <= TB_SEVERITY_HINT &&
+           past->role.control == TB_CONTROL_NONE && has_words(past->text);
 }
 
 const struct past_line *history_last_output(const struct line_history *history, const struct tb_matcher *matcher,
@@ -59,7 +58,7 @@ const struct past_line *history_last_output(const struct line_history *history, 
 
         if (age > 0 && is_boundary(past->kind) && !aside)
             break;
-        if (!is_job_output(past) && past->role != ROLE_NOISE)
+        if (!is_job_output(past) && past->role.control != TB_CONTROL_NOISE)
             continue;
         /* What is indented under a line belongs to that line, and is as harmless as it is. */
         bool heads_last = last && last->indent > TB_MAX(past->indent, history_at(history, 0)->indent);
@@ -90,8 +89,27 @@ bool history_went_on(const struct line_history *history, uint64_t after, bool an
     const struct past_line *past;
 
     for (size_t age = 0; (past = history_at(history, age)) && past->number > after; age++)
-        if (past->kind == TB_LINE_STEP || past->role == ROLE_COMPILER ||
+        if (past->kind == TB_LINE_STEP || past->role.origin == TB_FROM_COMPILER ||
             (any_words && is_job_output(past) && !past->dying))
             return true;
     return false;
+}
+
+char *history_latest_unit(const struct line_history *history)
+{
+    const struct past_line *past;
+    struct tb_source_location location;
+
+    if (strstr(history_at(history, 0)->text, " reference to "))
+        return NULL; /* the linker names a source file, but its job is another */
+    for (size_t age = 0; (past = history_at(history, age)) && !is_boundary(past->kind); age++) {
+        bool located = tb_location_read_introduced(past->text, &location);
+
+        /* An error in a header follows the lines that say who included it, which follow any other error. */
+        if (age == 0 ? !located : past->role.severity != TB_SEVERITY_NONE || past->role.control > TB_CONTROL_NOISE)
+            break;
+        if (located && tb_location_is_unit(&location))
+            return tb_strndup(location.file, location.file_length);
+    }
+    return NULL;
 }

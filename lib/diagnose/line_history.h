@@ -9,7 +9,7 @@ enum { HISTORY_LINES = 64, HISTORY_TEXT_MAX = 400 };
 struct past_line {
     uint64_t number;
     enum tb_line_kind kind;
-    enum role role;
+    struct tb_role role;
     unsigned indent;
     bool quoted; /* part of a traceback, of a CMake message or of a failed command */
     bool dying;  /* it came while tbuild was ending jobs */
@@ -21,6 +21,7 @@ struct line_history {
     uint64_t count;
 };
 
+/* The caller sets `role`, `quoted` and `dying`. */
 struct past_line *history_add(struct line_history *history, const struct tb_line *line);
 /* The latest line has age 0. NULL past the oldest. */
 const struct past_line *history_at(const struct line_history *history, size_t age);
@@ -33,5 +34,7 @@ const struct past_line *history_last_output(const struct line_history *history, 
 bool history_started(const struct line_history *history, const char *target, uint64_t after);
 /* Whether a step or a compiler's error has come after this line; or, if `any_words`, words of a living job. */
 bool history_went_on(const struct line_history *history, uint64_t after, bool any_words);
+/* The file that was being compiled when the latest line was printed, or NULL. */
+char *history_latest_unit(const struct line_history *history);
 
 #endif

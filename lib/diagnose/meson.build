@@ -12,6 +12,7 @@ lib_sources += custom_target('builtin_rules',
   capture: true)
 
 foreach name : ['advice', 'attribute', 'demangle', 'diagnoser', 'diagnosis', 'error', 'errors', 'follow_make',
-                'follow_message', 'follow_ninja', 'line_history', 'propagate', 'select', 'tool_failures']
+                'follow_message', 'follow_ninja', 'follow_role', 'line_history', 'propagate', 'select', 'state',
+                'tool_failures']
   lib_sources += files(name + '.c')
 endforeach

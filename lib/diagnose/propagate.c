@@ -7,7 +7,7 @@ static struct tool_failures *last_of(const struct failed_tools *tools)
     return tools->count > 0 ? (struct tool_failures *)&tools->items[tools->count - 1] : NULL;
 }
 
-/* Takes a reporter out of the list, and hands it over. */
+/* Takes a tool out of the list, and hands it over. */
 static struct tool_failures extract(struct failed_tools *tools, struct tool_failures *tool)
 {
     struct tool_failures taken = *tool;
@@ -36,27 +36,28 @@ static struct tool_failures *push(struct failed_tools *tools, const struct tool_
 struct tool_failures *failed_tools_find(struct failed_tools *tools, enum tool_kind kind, int level, uint64_t after)
 {
     for (size_t i = tools->count; i-- > 0 && tools->items[i].line > after;)
-        if (tools->items[i].tool_kind == kind && tools->items[i].level == level)
+        if (tools->items[i].kind == kind && tools->items[i].level == level)
             return &tools->items[i];
     return NULL;
 }
 
 /* A tool inside a ninja job knows nothing of what came before that job. */
-static uint64_t first_line_for(const struct failure_notice *notice)
+static uint64_t visible_from(const struct failure_notice *notice)
 {
-    return notice->tool_kind == TOOL_NINJA ? 0 : notice->job_line;
+    return notice->tool == TOOL_NINJA ? 0 : notice->job_line;
 }
 
-/* The reporter that this verdict comes from, if it has spoken before. */
+/* The tool that this notice comes from, if it has given one before. */
 static struct tool_failures *find_sender(struct failed_tools *tools, const struct failure_notice *notice)
 {
-    struct tool_failures *same = failed_tools_find(tools, notice->tool_kind, notice->level, first_line_for(notice));
+    struct tool_failures *same = failed_tools_find(tools, notice->tool, notice->level, visible_from(notice));
 
-    return same && tool_is_unfinished(same) && !notice->restarted && !tool_was_tolerated(same, notice->work) ? same
-                                                                                                             : NULL;
+    if (!same || notice->restarted)
+        return NULL;
+    return tool_is_unfinished(same) && !tool_was_tolerated(same, notice->work) ? same : NULL;
 }
 
-/* The reporter whose failure this verdict may be passing on. */
+/* The tool whose failure this notice may be passing on. */
 static struct tool_failures *find_child(struct failed_tools *tools, const struct failure_notice *notice, bool has_error)
 {
     const struct tool_failures *sender = find_sender(tools, notice);
@@ -64,8 +65,8 @@ static struct tool_failures *find_child(struct failed_tools *tools, const struct
 
     for (size_t i = tools->count; i-- > 0 && tools->items[i].line > notice->job_line;) {
         struct tool_failures *tool = &tools->items[i];
-        bool below = notice->tool_kind != TOOL_MAKE || tool->tool_kind != TOOL_MAKE || tool->level > notice->level ||
-                     tool->wrapped != ROLE_NONE || (!has_error && !tool_is_unfinished(tool));
+        bool below = notice->tool != TOOL_MAKE || tool->kind != TOOL_MAKE || tool->level > notice->level ||
+                     tool->wrapped != TB_CONTROL_NONE || (!has_error && !tool_is_unfinished(tool));
 
         if (tool == sender)
             past_sender = true;
@@ -78,52 +79,55 @@ static struct tool_failures *find_child(struct failed_tools *tools, const struct
 /* Whether it may say no more than that something has failed. */
 static bool only_complains(const struct error *error)
 {
-    return error_rank(error) < ROLE_ERROR && strcasestr(error->text, "fail");
+    return severity_of(error) < TB_SEVERITY_ERROR && strcasestr(error->text, "fail");
 }
 
 static bool passes_on_sub_make(const struct tool_failures *child, const struct failure_notice *notice,
                                const struct error *error)
 {
     if (notice->status == MAKE_FAILURE_STATUS)
-        return error_rank(error) < ROLE_ERROR || tool_is_unfinished(child) || !tool_was_tolerated(child, notice->work);
+        return severity_of(error) < TB_SEVERITY_ERROR || tool_is_unfinished(child) ||
+               !tool_was_tolerated(child, notice->work);
     /* "$(MAKE) || exit 1" adds at most a word of complaint. */
-    return !error || only_complains(error) || (child->generated && error_rank(error) < ROLE_ERROR);
+    return !error || only_complains(error) || (child->generated && severity_of(error) < TB_SEVERITY_ERROR);
 }
 
+/* Whether the job failed because the child did, and not of its own error, if it has one. */
 static bool passes_on(const struct tool_failures *child, const struct failure_notice *notice, const struct error *error)
 {
     bool tolerated = tool_was_tolerated(child, notice->work);
 
-    if (child->wrapped == ROLE_FINAL && tool_has_cause(child))
+    if (child->wrapped == TB_CONTROL_BUILD_FAILED && tool_has_cause(child))
         return true;
     if (error && error->unit && tb_target_is_made_from(notice->target, error->unit))
         return false;
-    if (notice->tool_kind == TOOL_MAKE && child->tool_kind == TOOL_MAKE && child->level > notice->level)
+    if (notice->tool == TOOL_MAKE && child->kind == TOOL_MAKE && child->level > notice->level)
         return passes_on_sub_make(child, notice, error);
     if (!error)
-        return !tolerated || notice->tool_kind != TOOL_MAKE || child->tool_kind == TOOL_WRAPPER;
-    if (!tool_has_cause(child) && child->tool_kind == TOOL_WRAPPER)
+        return !tolerated || notice->tool != TOOL_MAKE || child->kind == TOOL_WRAPPER;
+    if (!tool_has_cause(child) && child->kind == TOOL_WRAPPER)
         return false;
     if (!tool_has_cause(child))
-        return (error->role == ROLE_LAST_OUTPUT || only_complains(error)) && !tolerated;
-    bool status_fits = notice->status <= MAKE_FAILURE_STATUS || child->wrapped != ROLE_NONE;
-    return (error_rank(error) < ROLE_ERROR || error_may_wrap(error)) && !tolerated && status_fits;
+        return (error->role.severity == TB_SEVERITY_LAST_OUTPUT || only_complains(error)) && !tolerated;
+    /* A script that passes on a failure exits with 1, or with the status that it was given. */
+    bool status_fits = notice->status <= MAKE_FAILURE_STATUS || child->wrapped != TB_CONTROL_NONE;
+    return (severity_of(error) < TB_SEVERITY_ERROR || error_may_wrap(error)) && !tolerated && status_fits;
 }
 
-/* Whether the last failure stands whatever comes next: a wrapper has closed its case, or this is a replay of it or a
- * probe. */
+/* Whether the last failure stands whatever comes next: a wrapper has said that its job is over, or this is a replay of
+ * it or a probe. */
 static bool is_settled(const struct tool_failures *last, const struct failure_notice *notice,
                        const struct failure *failure)
 {
-    if (!last || !tool_has_cause(last) || last->line <= first_line_for(notice))
+    if (!last || !tool_has_cause(last) || last->line <= visible_from(notice))
         return false;
-    return (last->wrapped >= ROLE_VERDICT && !tool_was_tolerated(last, notice->work)) ||
+    return (last->wrapped >= TB_CONTROL_JOB_FAILED && !tool_was_tolerated(last, notice->work)) ||
            tb_target_is_probe(notice->target) || failure_repeats(&last->failures[0], failure);
 }
 
-static void note_notice(struct tool_failures *tool, const struct failure_notice *notice)
+static void update_from(struct tool_failures *tool, const struct failure_notice *notice)
 {
-    tool->wrapped = TB_MAX(tool->wrapped, notice->role);
+    tool->wrapped = TB_MAX(tool->wrapped, notice->control);
     tool->line = notice->line;
     tool->work = notice->work;
 }
@@ -146,22 +150,21 @@ bool failed_tools_add(struct failed_tools *tools, const struct failure_notice *n
     struct tool_failures *child = find_child(tools, notice, error != NULL);
     bool passed_on = child && passes_on(child, notice, error);
 
-    if (passed_on && notice->tool_kind == TOOL_WRAPPER) {
-        note_notice(child, notice);
+    if (passed_on && notice->tool == TOOL_WRAPPER) {
+        update_from(child, notice);
         return false;
     }
     struct tool_failures taken = passed_on ? extract(tools, child) : (struct tool_failures){0};
     struct tool_failures *sender = find_sender(tools, notice);
-    struct tool_failures tool =
-        sender ? extract(tools, sender) : (struct tool_failures){notice->tool_kind, notice->level};
+    struct tool_failures tool = sender ? extract(tools, sender) : (struct tool_failures){notice->tool, notice->level};
 
     if (passed_on)
         tool_adopt(&tool, taken, notice->target);
     else
         add_own_failure(tools, &tool, notice, error);
     tool.generated = notice->generated;
-    tool.waiting |= notice->tool_kind == TOOL_NINJA || notice->tool_kind == TOOL_CMAKE;
-    note_notice(&tool, notice);
+    tool.waiting |= notice->tool == TOOL_NINJA || notice->tool == TOOL_CMAKE;
+    update_from(&tool, notice);
     push(tools, &tool);
     return !passed_on;
 }
@@ -170,7 +173,7 @@ struct tool_failures *failed_tools_gather(struct failed_tools *tools, struct too
 {
     struct tool_failures whole = extract(tools, make);
 
-    while ((make = failed_tools_find(tools, TOOL_MAKE, whole.level, after)) && make->wrapped == ROLE_NONE)
+    while ((make = failed_tools_find(tools, TOOL_MAKE, whole.level, after)) && make->wrapped == TB_CONTROL_NONE)
         tool_adopt(&whole, extract(tools, make), "");
     return push(tools, &whole);
 }
@@ -178,20 +181,20 @@ struct tool_failures *failed_tools_gather(struct failed_tools *tools, struct too
 void failed_tools_ignore(struct failed_tools *tools, int level, uint64_t work)
 {
     struct tool_failures *last = last_of(tools);
-    bool below = last && (last->tool_kind != TOOL_MAKE || last->level > level);
+    bool below = last && (last->kind != TOOL_MAKE || last->level > level);
 
-    if (below && last->wrapped != ROLE_FINAL && !(last->tool_kind == TOOL_NINJA && last->waiting) &&
-        (last->tool_kind == TOOL_MAKE ? !last->generated : !tool_was_tolerated(last, work)))
+    if (below && last->wrapped != TB_CONTROL_BUILD_FAILED && !(last->kind == TOOL_NINJA && last->waiting) &&
+        (last->kind == TOOL_MAKE ? !last->generated : !tool_was_tolerated(last, work)))
         drop(tools, last);
 }
 
-bool failed_tools_are_ending_jobs(const struct failed_tools *tools, enum role death, uint64_t work)
+bool failed_tools_are_ending_jobs(const struct failed_tools *tools, enum tb_origin signal, uint64_t work)
 {
     for (const struct tool_failures *at = tools->items; at < tools->items + tools->count; at++) {
-        /* A make that waits gives no sign when it exits, so a job that was killed much later may be another's. */
-        bool may_have_exited = at->tool_kind == TOOL_MAKE && !at->generated && work - at->work >= WORK_STEP;
+        /* A make that waits prints nothing when it exits, so a job that was killed much later may be another's. */
+        bool may_have_exited = at->kind == TOOL_MAKE && !at->generated && work - at->work >= WORK_STEP;
 
-        if (tool_is_unfinished(at) && !tool_was_tolerated(at, work) && (death != ROLE_KILLED || !may_have_exited))
+        if (tool_is_unfinished(at) && !tool_was_tolerated(at, work) && (signal != TB_FROM_SIGKILL || !may_have_exited))
             return true;
     }
     return false;
@@ -216,7 +219,7 @@ const struct tool_failures *failed_tools_conclude(struct failed_tools *tools)
     struct tool_failures last = extract(tools, last_of(tools));
     for (size_t i = tools->count; i-- > 0;) {
         struct tool_failures *earlier = &tools->items[i];
-        bool above = earlier->tool_kind == TOOL_NINJA || (last.tool_kind == TOOL_MAKE && earlier->level < last.level);
+        bool above = earlier->kind == TOOL_NINJA || (last.kind == TOOL_MAKE && earlier->level < last.level);
 
         if (tool_is_unfinished(earlier) && (above || earlier->generated) && !tool_was_tolerated(earlier, last.work))
             tool_adopt(&last, extract(tools, earlier), "");

@@ -7,11 +7,11 @@
 
 enum { MAKE_FAILURE_STATUS = 2, FAILED_TOOLS_MAX = 12 };
 
-/* A tool's word that a job has failed. */
+/* A tool says that a job has failed, as in "make: *** [a.o] Error 1". */
 struct failure_notice {
-    enum tool_kind tool_kind;
-    enum role role;     /* of a wrapper's line */
-    const char *target; /* or empty */
+    enum tool_kind tool;
+    enum tb_control control; /* of a wrapper's line */
+    const char *target;      /* or empty */
     int level, status;
     bool generated;
     bool restarted;      /* the job began after the last make of this level had failed, so this make is another */
@@ -21,20 +21,20 @@ struct failure_notice {
 };
 
 struct failed_tools {
-    struct tool_failures items[FAILED_TOOLS_MAX]; /* the last spoke last */
+    struct tool_failures items[FAILED_TOOLS_MAX]; /* in the order of their latest notices */
     size_t count;
 };
 
-/* Takes the job's best clue, if any. Returns true when it keeps it, false when the verdict only passes a failure on. */
+/* Takes the job's best error, if any. Returns true when it keeps it, false when the notice only passes a failure on. */
 bool failed_tools_add(struct failed_tools *tools, const struct failure_notice *notice, struct error *error);
-/* The latest reporter of this tool and level that spoke after the line, or NULL. */
+/* The latest of this kind and level with a notice after the line, or NULL. */
 struct tool_failures *failed_tools_find(struct failed_tools *tools, enum tool_kind kind, int level, uint64_t after);
 /* make -k says that all the failures of its level were its own. Returns it, with them. */
 struct tool_failures *failed_tools_gather(struct failed_tools *tools, struct tool_failures *make, uint64_t after);
 /* A make of this level has ignored a failed recipe, and with it the sub-make that the recipe ran. */
 void failed_tools_ignore(struct failed_tools *tools, int level, uint64_t work);
-/* Whether a tool is waiting for its jobs after a failure, and so may be having them ended. */
-bool failed_tools_are_ending_jobs(const struct failed_tools *tools, enum role death, uint64_t work);
+/* Whether a tool is waiting for its jobs after a failure, and so may be having them ended by this signal. */
+bool failed_tools_are_ending_jobs(const struct failed_tools *tools, enum tb_origin signal, uint64_t work);
 /* Whether the build went on after the last failure, and nothing says that it failed. */
 bool failed_tools_recovered(const struct failed_tools *tools, uint64_t work);
 /* Whether the last failure stands, and nothing tells why. */

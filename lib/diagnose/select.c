@@ -1,4 +1,4 @@
-/* Writes what the cascade holds at the end as a diagnosis. */
+/* At the end of the log: whether the build failed, and of which error. */
 #include "advice.h"
 #include "state.h"
 
@@ -26,7 +26,7 @@ static const char *context_text(const struct error *error, size_t i)
     return text + strspn(text, " ");
 }
 
-/* Compilers name the place on the line itself, rustc after it, and Python, CMake and gfortran before it. */
+/* Compilers name the location on the line itself, rustc after it, and Python, CMake and gfortran before it. */
 static bool find_location(const struct error *error, struct tb_source_location *location)
 {
     size_t own = error->context_count - error->lines_after - 1;
@@ -48,14 +48,14 @@ static bool find_location(const struct error *error, struct tb_source_location *
 
 static const char *plain_kind(const struct error *error)
 {
-    if (error->origin != ORIGIN_LINE)
-        return error->origin == ORIGIN_CMAKE ? "cmake-error" : "python-exception";
-    return error->role == ROLE_LAST_OUTPUT ? "last-output" : "error";
+    if (error->form != FORM_LINE)
+        return error->form == FORM_CMAKE ? "cmake-error" : "python-exception";
+    return error->role.severity == TB_SEVERITY_LAST_OUTPUT ? "last-output" : "error";
 }
 
 static struct tb_error describe(const struct error *error, const struct tb_rule *rule)
 {
-    bool general = !rule || (!rule->why && error->origin != ORIGIN_LINE && error->role != ROLE_COMPILER);
+    bool general = !rule || (!rule->why && error->form != FORM_LINE && error->role.origin != TB_FROM_COMPILER);
 
     return (struct tb_error){error->line, tb_strdup(error->text), tb_strdup(general ? plain_kind(error) : rule->kind),
                              error->count};
@@ -73,7 +73,7 @@ static struct tb_error describe_cause(const struct error *error, const struct tb
     }
     if (rule && rule->why)
         cause.why = tb_template_fill(rule->why, values);
-    if (!rule && error->role == ROLE_LAST_OUTPUT)
+    if (!rule && error->role.severity == TB_SEVERITY_LAST_OUTPUT)
         cause.why = tb_strdup("The job failed without a recognised error. This is what it said last.");
     cause.context = tb_resize(NULL, error->context_count, sizeof *cause.context);
     for (size_t i = 0; i < error->context_count; i++)
@@ -85,7 +85,7 @@ static struct tb_error describe_cause(const struct error *error, const struct tb
 static void add_other_failure(struct tb_diagnosis *diagnosis, const struct tb_diagnoser *diagnoser,
                               const struct failure *failure, struct tb_strv *values)
 {
-    if (error_rank(failure->error) < ROLE_ERROR)
+    if (severity_of(failure->error) < TB_SEVERITY_ERROR)
         return;
     diagnosis->others[diagnosis->other_count++] = (struct tb_other_failure){
         describe(failure->error, advice_find_rule(diagnoser->rules, diagnoser->matcher, failure, values)),

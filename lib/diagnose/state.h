@@ -1,16 +1,16 @@
-/* state.h: the state of one diagnosis, and the files that work on it. */
+/* state.h: the state of one diagnosis, and the files that work on it. Each uses only those named before it. */
 #ifndef TBUILD_DIAGNOSE_STATE_H
 #define TBUILD_DIAGNOSE_STATE_H
 
 #include "errors.h"
 #include "propagate.h"
 
-/* A message of several lines: CMake's, or a Python traceback. */
+/* The message of several lines that is being read. */
 struct message {
     enum { MESSAGE_NONE, MESSAGE_CMAKE_ERROR, MESSAGE_CMAKE_WARNING, MESSAGE_TRACEBACK } kind;
     struct tb_message extent;
     bool chained;        /* this traceback follows from the one before */
-    struct error *error; /* one of the suspects, or NULL */
+    struct error *error; /* one of the diagnoser's errors, or NULL */
 };
 
 /* The output of a job that ninja says has failed. */
@@ -37,39 +37,40 @@ struct tb_diagnoser {
     struct ninja_job job;
     struct tb_progress progress;
     uint64_t work;
-    uint64_t notice_line; /* no job's last words lie before it */
+    uint64_t notice_line; /* of the latest failure notice: no later job's output lies before it */
     bool configuring;     /* CMake has reported an error, and goes on to the end before it gives up */
-    bool signalling, signalled, interrupted;
+    bool signalling;      /* tbuild is ending jobs */
+    bool signalled;       /* or has done so */
+    bool interrupted;     /* by somebody else, as ninja says */
 };
 
-void emit_event(struct tb_diagnoser *diagnoser, enum tb_log_event_kind kind, const char *text, const char *target,
+/* state.c. The latest line is the one being read. */
+const struct past_line *latest_line(const struct tb_diagnoser *diagnoser); /* NULL before the first */
+void emit_event(struct tb_diagnoser *diagnoser, enum tb_log_event_kind kind, const struct tb_line *line,
                 const char *cause);
-/* Whether jobs are being ended because of an earlier failure, so that such a death is none of its own. */
-bool death_is_expected(const struct tb_diagnoser *diagnoser, enum role death);
-/* Makes a suspect of the latest line, unless it tells of a death that is expected. */
-struct error *record_error(struct tb_diagnoser *diagnoser, const struct tb_line *line, enum role role,
-                           enum origin origin);
-/* Acts on what the rules made of the latest line. */
-void follow_role(struct tb_diagnoser *diagnoser, const struct tb_line *line, enum role role);
-
-/* follow_message.c. Each takes the latest line. */
-void message_begin(struct tb_diagnoser *diagnoser, const struct tb_line *line);
-bool message_is_warning(const struct message *message, const struct tb_line *line);
-/* Returns false, having ended the message, when the line is no part of one. */
-bool message_continue(struct tb_diagnoser *diagnoser, const struct tb_line *line);
+/* Whether jobs are being ended because of an earlier failure, so that a death by this signal is no failure. */
+bool death_is_expected(const struct tb_diagnoser *diagnoser, enum tb_origin signal);
+/* Makes an error of the latest line. Returns NULL for a death that is expected, or if its job has a better error. */
+struct error *record_error(struct tb_diagnoser *diagnoser, const struct tb_line *line, struct tb_role role,
+                           enum error_form form);
 
 /* attribute.c */
-struct failure_notice notice_new(const struct tb_diagnoser *diagnoser, enum tool_kind kind); /* at the latest line */
-/* Returns the text of the job's own error, or NULL. */
-char *attribute(struct tb_diagnoser *diagnoser, const struct failure_notice *notice);
+struct failure_notice notice_new(const struct tb_diagnoser *diagnoser, enum tool_kind tool); /* at the latest line */
+/* Finds the failed job's error, and hands both on. If the job has one of its own, `cause`, unless NULL, gets its text.
+ */
+void attribute(struct tb_diagnoser *diagnoser, const struct failure_notice *notice, struct tb_buf *cause);
 void attribute_to_cmake(struct tb_diagnoser *diagnoser);
-void attribute_to_wrapper(struct tb_diagnoser *diagnoser, enum role role);
+void attribute_to_wrapper(struct tb_diagnoser *diagnoser, enum tb_control control);
 void attribute_to_exit(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context);
 
-/* follow_make.c and follow_ninja.c */
+/* follow_*.c. Each acts on the latest line. */
+void follow_role(struct tb_diagnoser *diagnoser, const struct tb_line *line, struct tb_role role);
 void follow_make(struct tb_diagnoser *diagnoser, const struct tb_line *line);
 void follow_ninja(struct tb_diagnoser *diagnoser, const struct tb_line *line);
 void ninja_end_job(struct tb_diagnoser *diagnoser);
+void message_begin(struct tb_diagnoser *diagnoser, const struct tb_line *line);
+/* Returns false when the line is no part of a message. */
+bool message_continue(struct tb_diagnoser *diagnoser, const struct tb_line *line);
 
 /* select.c */
 void select_cause(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context, struct tb_diagnosis *ret);

@@ -1,6 +1,6 @@
 #include "tool_failures.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 static void failure_done(struct failure *failure)
 {
@@ -8,7 +8,7 @@ static void failure_done(struct failure *failure)
     free(failure->target);
 }
 
-/* A sure clue comes before a doubtful one, and that before none; then the earlier line. */
+/* A sure error comes before a doubtful one, and that before none; then the earlier line. */
 static bool comes_before(const struct failure *a, const struct failure *b)
 {
     if (!a->error || !b->error)
@@ -25,38 +25,41 @@ static void remove_failure(struct tool_failures *tool, size_t at)
 {
     failure_done(&tool->failures[at]);
     tool->count--;
-    for (; at + 1 < FAILURES_MAX; at++)
-        tool->failures[at] = tool->failures[at + 1];
-    tool->failures[at] = (struct failure){0};
+    memmove(&tool->failures[at], &tool->failures[at + 1], (tool->count - at) * sizeof *tool->failures);
+    tool->failures[tool->count] = (struct failure){0};
+}
+
+/* Of the failure and one that it repeats, the better gets both counts. Returns false when that is the old one. */
+static bool merge_repeat(struct tool_failures *tool, const struct failure *failure)
+{
+    for (size_t i = 0; i < tool->count; i++) {
+        struct failure *old = &tool->failures[i];
+
+        if (!failure_repeats(old, failure))
+            continue;
+        old->error->count = failure->error->count += old->error->count;
+        if (!comes_before(failure, old))
+            return false;
+        remove_failure(tool, i);
+        break;
+    }
+    return true;
 }
 
 void tool_add_failure(struct tool_failures *tool, struct failure failure)
 {
+    bool wanted = merge_repeat(tool, &failure);
     size_t at = 0;
 
-    for (size_t i = 0; i < tool->count; i++) {
-        struct failure *twin = &tool->failures[i];
-
-        if (!failure_repeats(twin, &failure))
-            continue;
-        twin->error->count = failure.error->count += twin->error->count;
-        if (!comes_before(&failure, twin)) {
-            failure_done(&failure);
-            return;
-        }
-        remove_failure(tool, i);
-        break;
-    }
     while (at < tool->count && !comes_before(&failure, &tool->failures[at]))
         at++;
-    if (at == FAILURES_MAX) {
+    if (!wanted || at == FAILURES_MAX) {
         failure_done(&failure);
         return;
     }
     if (tool->count == FAILURES_MAX)
         remove_failure(tool, FAILURES_MAX - 1);
-    for (size_t i = tool->count++; i > at; i--)
-        tool->failures[i] = tool->failures[i - 1];
+    memmove(&tool->failures[at + 1], &tool->failures[at], (tool->count++ - at) * sizeof failure);
     tool->failures[at] = failure;
 }
 
@@ -67,8 +70,8 @@ void tool_adopt(struct tool_failures *parent, struct tool_failures child, const 
             child.failures[i].target = tb_strdup(target);
         tool_add_failure(parent, child.failures[i]);
     }
-    if (child.wrapped == ROLE_FINAL)
-        parent->wrapped = ROLE_FINAL;
+    if (child.wrapped == TB_CONTROL_BUILD_FAILED)
+        parent->wrapped = TB_CONTROL_BUILD_FAILED;
 }
 
 void tool_waits(struct tool_failures *make)
@@ -100,11 +103,11 @@ bool tool_is_unfinished(const struct tool_failures *tool)
 bool tool_was_tolerated(const struct tool_failures *tool, uint64_t work)
 {
     bool unfinished = tool_is_unfinished(tool);
-    bool bound_to_fail = unfinished && (tool->generated || tool->tool_kind == TOOL_NINJA);
+    bool bound_to_fail = unfinished && (tool->generated || tool->kind == TOOL_NINJA);
 
-    if (tool->wrapped == ROLE_FINAL || (bound_to_fail && tool->wrapped == ROLE_NONE))
+    if (tool->wrapped == TB_CONTROL_BUILD_FAILED || (bound_to_fail && tool->wrapped == TB_CONTROL_NONE))
         return false;
-    return work - tool->work >= (unfinished || tool->wrapped == ROLE_VERDICT ? WORK_SUCCESS : WORK_STEP);
+    return work - tool->work >= (unfinished || tool->wrapped == TB_CONTROL_JOB_FAILED ? WORK_SUCCESS : WORK_STEP);
 }
 
 void tool_done(struct tool_failures *tool)

@@ -1,10 +1,10 @@
-/* tool_failures.h: one process of one tool, with the failures that it has reported and that none above has passed on.
- */
+/* tool_failures.h: one process of one tool, with the failures that it has reported and none above it has passed on. */
 #ifndef TBUILD_DIAGNOSE_TOOL_FAILURES_H
 #define TBUILD_DIAGNOSE_TOOL_FAILURES_H
 
 #include "error.h"
 
+/* A wrapper is whatever else runs a build and reports its failure: pip, cargo, Docker, a script. */
 enum tool_kind { TOOL_MAKE, TOOL_NINJA, TOOL_CMAKE, TOOL_WRAPPER };
 
 struct failure {
@@ -16,13 +16,13 @@ struct failure {
 enum { FAILURES_MAX = 1 + TB_OTHER_FAILURES_MAX };
 
 struct tool_failures {
-    enum tool_kind tool_kind;
+    enum tool_kind kind;
     int level;
     bool waiting;                          /* for its other jobs, so it may report more */
     bool jobs_ended;                       /* and has reported their deaths, so it is about to exit */
     bool generated;                        /* its makefile tolerates nothing */
-    enum role wrapped;                     /* the strongest word of a wrapper on it, or ROLE_NONE */
-    uint64_t line, work;                   /* of the last word on it */
+    enum tb_control wrapped;               /* the most that a wrapper has said of its failure */
+    uint64_t line, work;                   /* of the last notice about it */
     struct failure failures[FAILURES_MAX]; /* the best cause first */
     size_t count;
 };
@@ -35,9 +35,9 @@ void tool_adopt(struct tool_failures *parent, struct tool_failures child, const 
 void tool_waits(struct tool_failures *make);
 void tool_exits(struct tool_failures *tool, uint64_t work);
 bool tool_has_cause(const struct tool_failures *tool);
-/* Whether its tool has not exited, or has exited into a makefile that is bound to pass the failure on. */
+/* Whether it has not exited, or has exited into a makefile that is bound to pass the failure on. */
 bool tool_is_unfinished(const struct tool_failures *tool);
-/* Whether the build has gone on since, as it does after a failure that is tolerated. */
+/* Whether the build has gone on since its failure. */
 bool tool_was_tolerated(const struct tool_failures *tool, uint64_t work);
 void tool_done(struct tool_failures *tool);
 

@@ -1,6 +1,7 @@
 /* Gives each line its role. Only the patterns whose literal the prefilter has found in it are tried. */
 #include "pattern.h"
 #include "prefilter.h"
+#include "syntax.h"
 
 /* Facts are stated while a build is configured, which takes PyTorch some 600 lines, and groups are slow to capture. */
 enum { STATUS_LINES_MAX = 20000, LEARN_TRIES_MAX = 200 };
@@ -12,7 +13,7 @@ struct watch {
     const struct tb_rule *rule;
     struct tb_pattern *pattern;
     enum purpose purpose;
-    unsigned uses;
+    uint64_t tries;
 };
 
 struct tb_matcher {
@@ -39,7 +40,7 @@ static void watch_rule(struct tb_matcher *matcher, const struct tb_rule *rule)
     /* Noise is common, so it is looked for only in the lines that another rule has picked. */
     if (rule->learns)
         watch(matcher, rule, &rule->match, PURPOSE_LEARN);
-    else if (rule->role != ROLE_NONE && rule->role != ROLE_NOISE)
+    else if (rule->role.severity != TB_SEVERITY_NONE || rule->role.control > TB_CONTROL_NOISE)
         watch(matcher, rule, &rule->match, PURPOSE_ROLE);
     watch(matcher, rule, &rule->seen, PURPOSE_SEE);
 }
@@ -55,10 +56,10 @@ struct tb_matcher *tb_matcher_new(const struct tb_rules *rules)
     matcher->rules = rules;
     matcher->filter = prefilter_new();
     matcher->saw = tb_alloc(rules->count + 1);
-    /* The roles that win go first, so that one match spares the weaker patterns. */
-    for (int role = ROLE_NOISE; role >= ROLE_NONE; role--)
+    /* The roles that win go first, so that the first match spares all other patterns. */
+    for (int precedence = ROLE_COUNT; precedence-- > 0;)
         for (size_t i = 0; i < rules->count; i++)
-            if (rules->items[i].role == (enum role)role)
+            if (rules->items[i].precedence == precedence)
                 watch_rule(matcher, &rules->items[i]);
     return matcher;
 }
@@ -78,51 +79,57 @@ static void learn(struct tb_matcher *matcher, const struct watch *watch, const c
     }
 }
 
+static bool picks(const struct tb_rule *rule, struct tb_pattern *pattern, const char *key)
+{
+    return pattern_matches(pattern, key, NULL) && !tb_patterns_match(&rule->unless, key, NULL);
+}
+
 bool tb_matcher_is_noise(const struct tb_matcher *matcher, const char *key)
 {
     for (size_t i = 0; i < matcher->rules->count; i++) {
         const struct tb_rule *rule = &matcher->rules->items[i];
 
-        if (rule->role == ROLE_NOISE && tb_patterns_match(&rule->match, key, NULL) &&
-            !tb_patterns_match(&rule->unless, key, NULL))
-            return true;
+        for (size_t j = 0; rule->role.control == TB_CONTROL_NOISE && j < rule->match.count; j++)
+            if (picks(rule, &rule->match.items[j], key))
+                return true;
     }
     return false;
 }
 
-static enum role read_line(struct tb_matcher *matcher, const char *key, size_t length, bool wants_role)
+/* Returns the rule that gives the line its role, if one is wanted and there is one. */
+static const struct tb_rule *scan(struct tb_matcher *matcher, const char *key, size_t length, bool wants_role)
 {
     const uint32_t *found;
     size_t count = prefilter_scan(matcher->filter, key, length, &found);
-    enum role role = ROLE_NONE;
+    const struct tb_rule *winner = NULL;
 
     for (size_t i = 0; i < count; i++) {
         struct watch *watch = &matcher->watches[found[i]];
-        const struct tb_rule *rule = watch->rule;
-        bool *saw = &matcher->saw[rule - matcher->rules->items];
+        bool *saw = &matcher->saw[watch->rule - matcher->rules->items];
 
-        if (watch->purpose == PURPOSE_SEE) {
+        if (watch->purpose == PURPOSE_SEE)
             *saw = *saw || pattern_matches(watch->pattern, key, NULL);
-        } else if (watch->purpose == PURPOSE_LEARN && watch->uses < LEARN_TRIES_MAX) {
-            watch->uses++;
+        else if (watch->purpose == PURPOSE_LEARN && watch->tries++ < LEARN_TRIES_MAX)
             learn(matcher, watch, key);
-        } else if (watch->purpose == PURPOSE_ROLE && wants_role && rule->role > role &&
-                   pattern_matches(watch->pattern, key, NULL) && !tb_patterns_match(&rule->unless, key, NULL)) {
-            role = rule->role;
-        }
+        else if (watch->purpose == PURPOSE_ROLE && wants_role && !winner && picks(watch->rule, watch->pattern, key))
+            winner = watch->rule;
     }
-    return role != ROLE_NONE && tb_matcher_is_noise(matcher, key) ? ROLE_NOISE : role;
+    return winner;
 }
 
-enum role tb_matcher_read(struct tb_matcher *matcher, const char *key, size_t length)
+struct tb_role tb_matcher_read(struct tb_matcher *matcher, const char *key, size_t length)
 {
-    return read_line(matcher, key, length, true);
+    const struct tb_rule *rule = scan(matcher, key, length, true);
+
+    if (!rule)
+        return (struct tb_role){0};
+    return tb_matcher_is_noise(matcher, key) ? (struct tb_role){.control = TB_CONTROL_NOISE} : rule->role;
 }
 
 void tb_matcher_read_status(struct tb_matcher *matcher, const char *key, size_t length)
 {
     if (matcher->status_lines++ < STATUS_LINES_MAX)
-        read_line(matcher, key, length, false);
+        scan(matcher, key, length, false);
 }
 
 bool tb_matcher_saw(const struct tb_matcher *matcher, const struct tb_rule *rule)

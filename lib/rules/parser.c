@@ -13,11 +13,25 @@ struct parser {
     struct tb_buf mistake;
 };
 
-static const char *const role_names[] = {
-    [ROLE_NONE] = "none",         [ROLE_HINT] = "hint",       [ROLE_LIKELY] = "likely",   [ROLE_ERROR] = "error",
-    [ROLE_COMPILER] = "compiler", [ROLE_SUCCESS] = "success", [ROLE_FALLOUT] = "fallout", [ROLE_VERDICT] = "verdict",
-    [ROLE_FINAL] = "final",       [ROLE_ROOT] = "root",       [ROLE_KILLED] = "killed",   [ROLE_NOISE] = "noise",
-    [ROLE_TRAILER] = "trailer",   [ROLE_STOPPED] = "stopped",
+/* Where several rules match one line, the role that is later here wins. */
+static const struct {
+    const char *name;
+    struct tb_role role;
+} roles[ROLE_COUNT] = {
+    {"none"},
+    {"hint", {TB_SEVERITY_HINT}},
+    {"likely", {TB_SEVERITY_LIKELY}},
+    {"error", {TB_SEVERITY_ERROR}},
+    {"compiler", {TB_SEVERITY_ERROR, TB_FROM_COMPILER}},
+    {"success", {.control = TB_CONTROL_SUCCESS}},
+    {"fallout", {.control = TB_CONTROL_FAILED}},
+    {"trailer", {.control = TB_CONTROL_COMPILER_FAILED}},
+    {"verdict", {.control = TB_CONTROL_JOB_FAILED}},
+    {"final", {.control = TB_CONTROL_BUILD_FAILED}},
+    {"root", {TB_SEVERITY_ROOT}},
+    {"killed", {TB_SEVERITY_ROOT, TB_FROM_SIGKILL}},
+    {"stopped", {TB_SEVERITY_ROOT, TB_FROM_SIGTERM}},
+    {"noise", {.control = TB_CONTROL_NOISE}},
 };
 
 static const char *const fix_names[] = {
@@ -86,13 +100,15 @@ static bool add_fix(struct parser *parser, const char *condition, char *value)
 
 static bool set_role(struct parser *parser, const char *name)
 {
-    int role = find_name(role_names, TB_COUNT(role_names), name);
-
-    if (role < 0)
-        return reject(parser, "unknown role '%s'", name);
-    parser->rule->role = role;
-    parser->has_role = true;
-    return true;
+    for (int i = 0; i < ROLE_COUNT; i++) {
+        if (tb_equal(roles[i].name, name)) {
+            parser->rule->role = roles[i].role;
+            parser->rule->precedence = i;
+            parser->has_role = true;
+            return true;
+        }
+    }
+    return reject(parser, "unknown role '%s'", name);
 }
 
 static bool set_once(struct parser *parser, const char *key, char **field, const char *value, const char *mistake)
@@ -168,7 +184,7 @@ static bool end_rule(struct parser *parser)
     rule->learns = rule->step_count > 0 && rule->steps[0].action == TB_ACTION_LEARN;
     /* Conditions are known only once the log has ended, too late to pick a line by. */
     if (!parser->has_role && !rule->near.count && !rule->seen.count && !rule->condition)
-        rule->role = ROLE_ERROR;
+        set_role(parser, "error");
     if (rule->match.count > 0)
         return true;
     parser->line = parser->rule_line;
