@@ -11,6 +11,7 @@ enum { WORK_STATUS = 1, WORK_STEP = 20, WORK_SUCCESS = 1 << 24 };
 enum error_form { FORM_LINE, FORM_CMAKE, FORM_EXCEPTION };
 
 struct error {
+    uint64_t id; /* unlike `line`, unique and constant */
     uint64_t line, work;
     uint64_t last_line; /* of its job's errors */
     struct tb_role role;

@@ -64,6 +64,7 @@ struct error *errors_add(struct errors *errors, const struct line_history *histo
         return NULL;
 
     struct error *error = error_new(history, line, text, role);
+    error->id = history->count;
     error->form = form;
     error->unit = unit ? tb_strdup(unit) : NULL;
     error->group = errors->group;

@@ -6,7 +6,9 @@
 /* The message's error, as long as nothing has displaced it. */
 static struct error *own_error(const struct tb_diagnoser *diagnoser)
 {
-    return diagnoser->message.error == errors_latest(&diagnoser->errors) ? diagnoser->message.error : NULL;
+    struct error *latest = errors_latest(&diagnoser->errors);
+
+    return latest && latest->id == diagnoser->message.error_id ? latest : NULL;
 }
 
 /* Makes the latest line the message's error. What the error before it said still helps to choose a rule. */
@@ -17,7 +19,8 @@ static void replace_own_error(struct tb_diagnoser *diagnoser, const struct tb_li
     TB_AUTO_FREE char *earlier = tb_strdup(error ? error->message.data : "");
 
     errors_forget(&diagnoser->errors, error);
-    error = diagnoser->message.error = record_error(diagnoser, line, role, form);
+    error = record_error(diagnoser, line, role, form);
+    diagnoser->message.error_id = error ? error->id : 0;
     if (error)
         tb_buf_puts(&error->preamble, earlier);
 }
@@ -70,8 +73,8 @@ void message_begin(struct tb_diagnoser *diagnoser, const struct tb_line *line)
         return;
     }
     bool chained = line->kind == TB_LINE_TRACEBACK && message->chained;
-    *message =
-        (struct message){.extent.indent = line->indent, .chained = chained, .error = chained ? message->error : NULL};
+    *message = (struct message){
+        .extent.indent = line->indent, .chained = chained, .error_id = chained ? message->error_id : 0};
     message->kind = line->kind == TB_LINE_TRACEBACK     ? MESSAGE_TRACEBACK
                     : line->kind == TB_LINE_CMAKE_ERROR ? MESSAGE_CMAKE_ERROR
                                                         : MESSAGE_CMAKE_WARNING;

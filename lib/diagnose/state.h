@@ -9,8 +9,8 @@
 struct message {
     enum { MESSAGE_NONE, MESSAGE_CMAKE_ERROR, MESSAGE_CMAKE_WARNING, MESSAGE_TRACEBACK } kind;
     struct tb_message extent;
-    bool chained;        /* this traceback follows from the one before */
-    struct error *error; /* one of the diagnoser's errors, or NULL */
+    bool chained;      /* this traceback follows from the one before */
+    uint64_t error_id; /* or 0. Not a pointer: the error may be freed at any time */
 };
 
 /* The output of a job that ninja says has failed. */
