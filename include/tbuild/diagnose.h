@@ -3,14 +3,10 @@
 #ifndef TBUILD_DIAGNOSE_H
 #define TBUILD_DIAGNOSE_H
 
-#include "tbuild/base.h"
-
-struct tb_rules;
+#include "tbuild/log.h"
+#include "tbuild/rules.h"
 
 struct tb_rules *tb_rules_new(void); /* the built-in ones */
-/* Adds a site's own rules. On failure `problem` names the file, the line and the mistake. */
-int tb_rules_add_folder(struct tb_rules *rules, const char *folder, struct tb_buf *problem);
-void tb_rules_free(struct tb_rules *rules);
 
 enum tb_log_event_kind {
     TB_LOG_ERROR,         /* a line that is recognised as an error, which no build tool has confirmed */
@@ -24,14 +20,9 @@ enum tb_log_event_kind {
 struct tb_log_event {
     enum tb_log_event_kind kind;
     uint64_t line;
-    const char *text;   /* the line, without colour codes or a relay's prefix */
+    const char *text;   /* the line, without colour codes or a prefix */
     const char *target; /* or NULL */
     const char *cause;  /* of a failed job: its first error line, or NULL */
-};
-
-struct tb_progress {
-    unsigned done, total; /* ninja's steps; 0 of 0 under make */
-    int percent;          /* -1 while unknown */
 };
 
 struct tb_quoted_line {

@@ -1,155 +1,118 @@
-/* Sends each line to whatever its shape or its role concerns. */
-#include "diagnoser.h"
+/* The diagnoser as its callers see it. It sends each line to the file that follows its kind. */
+#include "builtin.h"
+#include "state.h"
 
-#include <stdlib.h>
-
-void diagnoser_signal(struct tb_diagnoser *diagnoser, enum tb_log_event_kind kind, const char *text, const char *target,
-                      const char *cause)
+static void note_work(struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
-    struct tb_log_event sign = {kind, recent_at(&diagnoser->recent, 0)->number, text, target && *target ? target : NULL,
-                                cause};
+    bool step = line->kind != TB_LINE_STATUS;
 
-    if (diagnoser->on_event)
-        diagnoser->on_event(diagnoser->data, &sign);
-}
-
-bool diagnoser_expects_death(const struct tb_diagnoser *diagnoser, enum role death)
-{
-    /* tbuild can learn of a failure before make prints it, so the first death may be the failure itself. */
-    bool failure_known = !cascade_recovered(&diagnoser->cascade, diagnoser->work) ||
-                         clue_rank(suspects_latest(&diagnoser->suspects)) == ROLE_ERROR;
-
-    return (diagnoser->signalling && (death == ROLE_STOPPED || failure_known)) ||
-           cascade_is_doomed(&diagnoser->cascade, death, diagnoser->work);
-}
-
-struct clue *diagnoser_suspect(struct tb_diagnoser *diagnoser, const struct line *line, enum role role,
-                               enum origin origin)
-{
-    const struct clue *latest = suspects_latest(&diagnoser->suspects);
-    bool death = role == ROLE_KILLED || role == ROLE_STOPPED;
-
-    if (death && diagnoser_expects_death(diagnoser, role))
-        return NULL;
-    if (role == ROLE_COMPILER && latest && (latest->origin == ORIGIN_EXCEPTION || latest->role == ROLE_KILLED))
-        suspects_end_burst(&diagnoser->suspects, true);
-    return suspects_offer(&diagnoser->suspects, &diagnoser->recent, line->text, role, origin, diagnoser->work);
-}
-
-void diagnoser_judge(struct tb_diagnoser *diagnoser, const struct line *line, enum role role)
-{
-    if (role_rank(role) != ROLE_NONE)
-        diagnoser_suspect(diagnoser, line, role, ORIGIN_LINE);
-
-    if (role == ROLE_COMPILER) {
-        diagnoser_signal(diagnoser, TB_LOG_ERROR, line->text, NULL, NULL);
-    } else if (role == ROLE_SUCCESS && !diagnoser->job.line) {
-        diagnoser->work += WORK_SUCCESS;
-        suspects_end_burst(&diagnoser->suspects, false);
-    } else if (role == ROLE_TRAILER && suspects_latest(&diagnoser->suspects)) {
-        suspects_end_burst(&diagnoser->suspects, true);
-    } else if (role_is_fallout(role) && !diagnoser->configuring) {
-        verdict_of_wrapper(diagnoser, role == ROLE_TRAILER ? ROLE_FALLOUT : role);
-    }
-}
-
-static void note_work(struct tb_diagnoser *diagnoser, const struct shape *shape)
-{
-    bool step = shape->kind != SHAPE_STATUS;
-
-    if (shape->progress.percent >= 0 && !diagnoser->job.line)
-        diagnoser->progress = shape->progress;
+    if (line->progress.percent >= 0 && !diagnoser->job.line)
+        diagnoser->progress = line->progress;
     if (diagnoser->configuring && !step)
         return;
     diagnoser->configuring = false;
     diagnoser->work += step ? WORK_STEP : WORK_STATUS;
-    suspects_end_burst(&diagnoser->suspects, false);
+    errors_next_group(&diagnoser->errors);
 }
 
-static void follow_shape(struct tb_diagnoser *diagnoser, const struct line *line, const struct shape *shape)
+static void follow_tool(struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
-    switch (shape->kind) {
-    case SHAPE_NINJA_STEP:
-        ninja_follow(diagnoser, line, shape);
+    switch (line->kind) {
+    case TB_LINE_NINJA_STEP:
+        follow_ninja(diagnoser, line);
         /* fall through */
-    case SHAPE_STATUS:
-    case SHAPE_STEP:
-        note_work(diagnoser, shape);
+    case TB_LINE_STATUS:
+    case TB_LINE_STEP:
+        note_work(diagnoser, line);
         break;
-    case SHAPE_NINJA_FAILED:
-    case SHAPE_NINJA_STOPPED:
-        ninja_follow(diagnoser, line, shape);
+    case TB_LINE_NINJA_FAILED:
+    case TB_LINE_NINJA_STOPPED:
+        follow_ninja(diagnoser, line);
         break;
-    case SHAPE_CMAKE_GAVE_UP:
-        verdict_of_cmake(diagnoser);
+    case TB_LINE_CMAKE_GAVE_UP:
+        attribute_to_cmake(diagnoser);
         break;
-    case SHAPE_CMAKE_ERROR:
-    case SHAPE_CMAKE_WARNING:
-    case SHAPE_TRACEBACK:
-    case SHAPE_CHAINED:
-        message_begin(diagnoser, line, shape->kind);
+    case TB_LINE_CMAKE_ERROR:
+    case TB_LINE_CMAKE_WARNING:
+    case TB_LINE_TRACEBACK:
+    case TB_LINE_CHAINED:
+        message_begin(diagnoser, line);
         break;
     default:
-        make_follow(diagnoser, line, shape);
+        follow_make(diagnoser, line);
     }
 }
 
-static void add_to_context(struct tb_diagnoser *diagnoser, const struct line *line, const struct past_line *past)
+static void add_to_context(struct tb_diagnoser *diagnoser, const struct tb_line *line, const struct past_line *past)
 {
-    struct suspects *suspects = &diagnoser->suspects;
+    struct errors *errors = &diagnoser->errors;
 
-    if (past->shape != SHAPE_TEXT && diagnoser->message.kind != MESSAGE_CMAKE_ERROR)
-        suspects->listening = NULL;
-    if (suspects->listening && !is_boundary(past->shape))
-        clue_continue(suspects->listening, line, past);
+    if (past->kind != TB_LINE_TEXT && diagnoser->message.kind != MESSAGE_CMAKE_ERROR)
+        errors->open = NULL;
+    if (errors->open && !is_boundary(past->kind))
+        error_continue(errors->open, line, past);
 }
 
-/* Adds the line to the recent ones, with its role. What is only quoted has none, whatever words it holds. */
-static struct past_line *take_in(struct tb_diagnoser *diagnoser, const struct line *line, struct shape *shape)
+static struct tb_role find_role(struct tb_matcher *matcher, const struct tb_line *line, bool quoted)
 {
-    /* The line after FAILED: is the command, unless a paste has left that out. */
-    bool command = diagnoser->job.awaits_command && (shape->kind == SHAPE_TEXT || shape->kind == SHAPE_STEP) &&
-                   !looks_like_a_message(line->key);
-    bool quoted = command || message_is_warning(&diagnoser->message, line);
-    bool judged = shape->kind == SHAPE_TEXT || shape->kind == SHAPE_MAKE_FAILED || shape->kind == SHAPE_NINJA_FAILED ||
-                  shape->kind == SHAPE_CMAKE_ERROR;
-    enum role role = shape->harmless     ? ROLE_NOISE
-                     : judged && !quoted ? matcher_judge(diagnoser->matcher, line)
-                                         : ROLE_NONE;
+    bool may_have_role = line->kind == TB_LINE_TEXT || line->kind == TB_LINE_MAKE_FAILED ||
+                         line->kind == TB_LINE_NINJA_FAILED || line->kind == TB_LINE_CMAKE_ERROR;
 
-    if (shape->kind == SHAPE_STATUS)
-        matcher_skim(diagnoser->matcher, line);
+    if (line->harmless)
+        return (struct tb_role){.control = TB_CONTROL_NOISE};
+    if (line->kind == TB_LINE_STATUS)
+        tb_matcher_read_status(matcher, line->key, line->key_length);
+    return may_have_role && !quoted ? tb_matcher_read(matcher, line->key, line->key_length) : (struct tb_role){0};
+}
+
+/* Adds the line to the history, with its role. What is only quoted has none, whatever words it holds. */
+static struct past_line *remember(struct tb_diagnoser *diagnoser, struct tb_line *line)
+{
+    const struct message *message = &diagnoser->message;
+    /* The line after FAILED: is the command, unless a paste has left that out. */
+    bool command = diagnoser->job.awaits_command && (line->kind == TB_LINE_TEXT || line->kind == TB_LINE_STEP) &&
+                   !tb_looks_like_a_message(line->key);
+    bool quoted = command || (message->kind == MESSAGE_CMAKE_WARNING && line->indent > message->extent.indent);
+    struct tb_role role = find_role(diagnoser->matcher, line, quoted);
 
     /* Bazel too says "FAILED:". */
-    if (command || (shape->kind == SHAPE_NINJA_FAILED && role_is_fallout(role)))
-        shape->kind = SHAPE_TEXT;
+    if (command || (line->kind == TB_LINE_NINJA_FAILED && role.control >= TB_CONTROL_FAILED))
+        line->kind = TB_LINE_TEXT;
     diagnoser->job.awaits_command = false;
 
-    struct past_line *past = recent_add(&diagnoser->recent, line, shape->kind);
+    struct past_line *past = history_add(&diagnoser->history, line);
     past->role = role;
     past->quoted = quoted;
     past->dying = diagnoser->signalling;
     return past;
 }
 
-static void read_line(void *data, const struct line *line)
+static void read_line(void *data, struct tb_line *line)
 {
     struct tb_diagnoser *diagnoser = data;
-    struct shape shape;
 
-    shape_read(line->key, &shape);
-    if (shape.kind == SHAPE_BLANK) {
-        message_continue(diagnoser, line, shape.kind);
+    if (line->kind == TB_LINE_BLANK) {
+        message_continue(diagnoser, line);
         return;
     }
-    struct past_line *past = take_in(diagnoser, line, &shape);
+    struct past_line *past = remember(diagnoser, line);
     add_to_context(diagnoser, line, past);
-    if (message_continue(diagnoser, line, shape.kind))
+    if (message_continue(diagnoser, line))
         past->quoted = true;
-    else if (shape.kind == SHAPE_TEXT)
-        diagnoser_judge(diagnoser, line, past->role);
+    else if (line->kind == TB_LINE_TEXT)
+        follow_role(diagnoser, line, past->role);
     else
-        follow_shape(diagnoser, line, &shape);
+        follow_tool(diagnoser, line);
+}
+
+struct tb_rules *tb_rules_new(void)
+{
+    struct tb_rules *rules = tb_alloc(sizeof *rules);
+    TB_CLEANUP(tb_buf_done) struct tb_buf problem = {0};
+
+    for (const struct rule_file *file = builtin_rule_files; file->name; file++)
+        tb_rules_parse(rules, file->name, (const char *)file->text, false, &problem); /* the tests check these */
+    return rules;
 }
 
 struct tb_diagnoser *tb_diagnoser_new(const struct tb_rules *rules,
@@ -162,7 +125,7 @@ struct tb_diagnoser *tb_diagnoser_new(const struct tb_rules *rules,
     diagnoser->data = data;
     diagnoser->decoder.on_line = read_line;
     diagnoser->decoder.data = diagnoser;
-    diagnoser->matcher = matcher_new(rules);
+    diagnoser->matcher = tb_matcher_new(rules);
     diagnoser->progress.percent = -1;
     return diagnoser;
 }
@@ -174,7 +137,12 @@ void tb_diagnoser_skip_lines(struct tb_diagnoser *diagnoser, uint64_t lines)
 
 void tb_diagnoser_feed(struct tb_diagnoser *diagnoser, const char *bytes, size_t length)
 {
-    decoder_feed(&diagnoser->decoder, bytes, length);
+    tb_decoder_feed(&diagnoser->decoder, bytes, length);
+}
+
+int tb_diagnoser_read(struct tb_diagnoser *diagnoser, int fd, struct tb_buf *problem)
+{
+    return tb_decoder_read(&diagnoser->decoder, fd, problem);
 }
 
 void tb_diagnoser_set_signalling(struct tb_diagnoser *diagnoser, bool signalling)
@@ -195,17 +163,20 @@ void tb_diagnoser_finish(struct tb_diagnoser *diagnoser, const struct tb_diagnos
 
     context = context ? context : &nothing_known;
     diagnoser->on_event = NULL; /* a last line without its newline comes too late to act on */
-    decoder_finish(&diagnoser->decoder);
-    verdict_of_exit(diagnoser, context);
-    diagnoser_conclude(diagnoser, context, ret);
+    tb_decoder_finish(&diagnoser->decoder);
+    ninja_end_job(diagnoser);
+    if (diagnoser->configuring)
+        attribute_to_cmake(diagnoser);
+    attribute_to_exit(diagnoser, context);
+    select_cause(diagnoser, context, ret);
 }
 
 void tb_diagnoser_free(struct tb_diagnoser *diagnoser)
 {
     if (!diagnoser)
         return;
-    suspects_clear(&diagnoser->suspects, UINT64_MAX);
-    cascade_done(&diagnoser->cascade);
-    matcher_free(diagnoser->matcher);
+    errors_clear(&diagnoser->errors, UINT64_MAX);
+    failed_tools_done(&diagnoser->tools);
+    tb_matcher_free(diagnoser->matcher);
     free(diagnoser);
 }

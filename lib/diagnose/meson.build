@@ -2,7 +2,7 @@
 rule_files = []
 foreach name : ['machine', 'pytorch', 'extensions', 'cuda', 'python', 'cmake', 'toolchain', 'general', 'wrappers',
                 'noise', 'facts']
-  rule_files += files(join_paths('rules', name + '.rules'))
+  rule_files += files(join_paths('data', name + '.rules'))
 endforeach
 
 lib_sources += custom_target('builtin_rules',
@@ -11,31 +11,8 @@ lib_sources += custom_target('builtin_rules',
   command: [find_program('embed-rules.sh'), '@INPUT@'],
   capture: true)
 
-lib_sources += files(
-  'advice.c',
-  'cascade.c',
-  'clean.c',
-  'clue.c',
-  'conclusion.c',
-  'decoder.c',
-  'diagnoser.c',
-  'diagnosis.c',
-  'known.c',
-  'make_shapes.c',
-  'make_verdicts.c',
-  'matcher.c',
-  'messages.c',
-  'ninja_verdicts.c',
-  'pattern.c',
-  'place.c',
-  'prefilter.c',
-  'recent.c',
-  'relay.c',
-  'reporter.c',
-  'rule_parser.c',
-  'rules.c',
-  'saved_log.c',
-  'shape.c',
-  'suspects.c',
-  'verdicts.c',
-)
+foreach name : ['advice', 'attribute', 'demangle', 'diagnoser', 'diagnosis', 'error', 'errors', 'follow_make',
+                'follow_message', 'follow_ninja', 'follow_role', 'line_history', 'propagate', 'select', 'state',
+                'tool_failures']
+  lib_sources += files(name + '.c')
+endforeach

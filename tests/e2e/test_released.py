@@ -1,5 +1,6 @@
 """What a release stored opens whole in this one. released/VERSION is a state folder as that release wrote it,
 with settings and rules as it read them."""
+import getpass
 import json
 import shutil
 
@@ -31,7 +32,8 @@ def test_records(project, release):
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_settings(project, release):
-    done = project.tbuild("--config", release / "nightly.conf", "--report", project.report_path)
+    settings = project.write("nightly.conf", (release / "nightly.conf").read_text() + f"User={getpass.getuser()}\n")
+    done = project.tbuild("--config", settings, "--report", project.report_path)
     assert (done.returncode, done.stdout) == (0, "good morning in tmp\n")
     assert (project.report()["name"], project.report()["memory"]["limit_kib"]) == ("nightly", 3 << 19)
 

@@ -1,5 +1,6 @@
 #include "diagnosis.h"
 
+#include <regex.h>
 #include <string.h>
 
 const struct tb_rules *builtin_rules(void)
@@ -7,6 +8,17 @@ const struct tb_rules *builtin_rules(void)
     static struct tb_rules *rules;
 
     return rules ? rules : (rules = tb_rules_new());
+}
+
+struct tb_diagnosis diagnosis_of(const char *log, enum tb_build_result result)
+{
+    struct tb_diagnoser *diagnoser = tb_diagnoser_new(builtin_rules(), NULL, NULL);
+    struct tb_diagnosis diagnosis;
+
+    tb_diagnoser_feed(diagnoser, log, strlen(log));
+    tb_diagnoser_finish(diagnoser, &(struct tb_diagnose_context){result}, &diagnosis);
+    tb_diagnoser_free(diagnoser);
+    return diagnosis;
 }
 
 json_t *finish(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context)
@@ -31,6 +43,18 @@ json_t *diagnose_with(const struct tb_rules *rules, const char *log, size_t leng
 json_t *diagnose(const char *log, const struct tb_diagnose_context *context)
 {
     return diagnose_with(builtin_rules(), log, strlen(log), context);
+}
+
+bool any_matches(char *const *texts, const char *regex)
+{
+    regex_t compiled;
+    bool found = false;
+
+    ck_assert_int_eq(regcomp(&compiled, regex, REG_EXTENDED | REG_NOSUB), 0);
+    for (; texts && *texts; texts++)
+        found |= regexec(&compiled, *texts, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return found;
 }
 
 int cause_line(const json_t *report)

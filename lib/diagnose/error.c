@@ -1,0 +1,150 @@
+#include "error.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { LINES_BEFORE = 8, LINES_AFTER = 12, EXCEPTION_LINES = 3, MESSAGE_MAX = 4096, INDENT_MAX = 200 };
+
+static void append_line(struct error *error, const struct past_line *past)
+{
+    char *text = tb_format("%*s%s", (int)TB_MIN(tb_less(past->indent, error->indent), INDENT_MAX), "", past->text);
+
+    error->context = tb_resize(error->context, error->context_count + 1, sizeof *error->context);
+    error->context[error->context_count++] = (struct tb_quoted_line){past->number, text};
+}
+
+static void add_line_after(struct error *error, const struct past_line *past)
+{
+    if (error->lines_after < LINES_AFTER) {
+        error->lines_after++;
+        append_line(error, past);
+    }
+}
+
+/* Whether the line of this age is there, and is the job's own. The command that ninja repeats is too long to show. */
+static bool is_context(const struct line_history *history, size_t age)
+{
+    const struct past_line *past = history_at(history, age), *before = history_at(history, age + 1);
+
+    return past && !is_boundary(past->kind) && !(past->quoted && before && before->kind == TB_LINE_NINJA_FAILED);
+}
+
+static void add_lines_around(struct error *error, const struct line_history *history, const struct past_line *own)
+{
+    size_t own_age = 0, before = 0;
+
+    while (history_at(history, own_age) != own)
+        own_age++;
+    while (before < LINES_BEFORE && is_context(history, own_age + before + 1))
+        before++;
+    for (; before > 0; before--)
+        append_line(error, history_at(history, own_age + before));
+    append_line(error, own);
+    for (size_t age = own_age; age-- > 0 && !is_boundary(history_at(history, age)->kind);)
+        add_line_after(error, history_at(history, age));
+}
+
+struct error *error_new(const struct line_history *history, const struct past_line *past, const char *text,
+                        struct tb_role role)
+{
+    struct error *error = tb_alloc(sizeof *error);
+    char key[TB_LINE_TEXT_MAX];
+
+    *error = (struct error){
+        .line = past->number, .last_line = past->number, .role = role, .indent = past->indent, .count = 1};
+    error->text = tb_strdup(text);
+    tb_fold_quotes(text, key);
+    error_add_message(error, key);
+    add_lines_around(error, history, past);
+    return error;
+}
+
+void error_continue(struct error *error, const struct tb_line *line, const struct past_line *past)
+{
+    bool goes_on = error->form != FORM_CMAKE && past->role.control < TB_CONTROL_FAILED;
+    /* After a bare "RuntimeError:", the next line is the one to show. */
+    bool says_nothing = goes_on && error->lines_after == 0 && error->context_count < LINES_BEFORE + LINES_AFTER &&
+                        tb_ends_with(error->text, "rror:");
+
+    if (says_nothing || (goes_on && error->form == FORM_EXCEPTION && error->lines_after < EXCEPTION_LINES))
+        error_add_message(error, line->key);
+    add_line_after(error, past);
+    if (says_nothing) {
+        free(error->text);
+        error->text = tb_strdup(line->text);
+        error->line = line->number;
+        error->lines_after = 0;
+    }
+}
+
+void error_add_message(struct error *error, const char *key)
+{
+    if (error->message.length < MESSAGE_MAX)
+        tb_buf_printf(&error->message, "%s%s", error->message.length > 0 ? " " : "", key);
+}
+
+enum tb_severity severity_of(const struct error *error)
+{
+    return error ? error->role.severity : TB_SEVERITY_NONE;
+}
+
+bool is_first_hand(struct tb_role role)
+{
+    return role.origin == TB_FROM_COMPILER || role.severity == TB_SEVERITY_ROOT;
+}
+
+bool error_may_wrap(const struct error *error)
+{
+    static const char scripts_own[] =
+        "AttributeError ImportError IndentationError IndexError KeyError ModuleNotFoundError "
+        "NameError PermissionError SyntaxError TypeError UnicodeDecodeError "
+        "UnicodeEncodeError ValueError ZeroDivisionError";
+    TB_AUTO_FREE char *name = tb_strndup(error->message.data, strcspn(error->message.data, ":"));
+
+    return error->form == FORM_EXCEPTION && !is_first_hand(error->role) && !tb_is_one_of(name, scripts_own);
+}
+
+bool error_is_stale(const struct error *error, const char *target, uint64_t work)
+{
+    bool may_be_its_own = tb_target_is_object(target) && (!error->unit || tb_target_is_made_from(target, error->unit));
+
+    return work - error->work >= WORK_STEP && !may_be_its_own;
+}
+
+/* Hashes a message without its location, and unless `strictly`, without its numbers and quoted names. */
+static uint64_t hash_message(const char *text, bool strictly)
+{
+    struct tb_source_location location;
+    const char *offset = strstr(text, ":(."); /* a linker's a.o:(.text+0x1f) */
+    TB_AUTO_FREE char *key = tb_alloc(strlen(text) + 1);
+    char *out = key;
+    bool quoted = false;
+
+    tb_fold_quotes(tb_location_read(text, &location) ? location.rest : offset ? strchrnul(offset, ')') : text, key);
+    for (const char *at = key; *at; at++) {
+        quoted ^= *at == '\'';
+        if (strictly || (!quoted && !isdigit((unsigned char)*at)))
+            *out++ = *at;
+    }
+    *out = '\0';
+    return tb_hash(key);
+}
+
+bool says_the_same(const char *a, const char *b, bool strictly)
+{
+    return hash_message(a, strictly) == hash_message(b, strictly);
+}
+
+void error_free(struct error *error)
+{
+    if (!error)
+        return;
+    free(error->text);
+    free(error->unit);
+    tb_buf_done(&error->message);
+    tb_buf_done(&error->preamble);
+    for (size_t i = 0; i < error->context_count; i++)
+        free(error->context[i].text);
+    free(error->context);
+    free(error);
+}

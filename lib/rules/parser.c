@@ -1,0 +1,251 @@
+/* Reads a rule file: "[kind]" starts a rule, "key: value" lines fill it, and an indented line continues a value. */
+#include "pattern.h"
+#include "syntax.h"
+
+#include <errno.h>
+#include <string.h>
+
+struct parser {
+    struct tb_rules *rules;
+    struct tb_rule *rule; /* the one being read */
+    bool compile, has_role;
+    unsigned line, rule_line;
+    struct tb_buf mistake;
+};
+
+/* Where several rules match one line, the role that is later here wins. */
+static const struct {
+    const char *name;
+    struct tb_role role;
+} roles[ROLE_COUNT] = {
+    {"none"},
+    {"hint", {TB_SEVERITY_HINT}},
+    {"likely", {TB_SEVERITY_LIKELY}},
+    {"error", {TB_SEVERITY_ERROR}},
+    {"compiler", {TB_SEVERITY_ERROR, TB_FROM_COMPILER}},
+    {"success", {.control = TB_CONTROL_SUCCESS}},
+    {"fallout", {.control = TB_CONTROL_FAILED}},
+    {"trailer", {.control = TB_CONTROL_COMPILER_FAILED}},
+    {"verdict", {.control = TB_CONTROL_JOB_FAILED}},
+    {"final", {.control = TB_CONTROL_BUILD_FAILED}},
+    {"root", {TB_SEVERITY_ROOT}},
+    {"killed", {TB_SEVERITY_ROOT, TB_FROM_SIGKILL}},
+    {"stopped", {TB_SEVERITY_ROOT, TB_FROM_SIGTERM}},
+    {"noise", {.control = TB_CONTROL_NOISE}},
+};
+
+static const char *const fix_names[] = {
+    [TB_ACTION_SET] = "set",
+    [TB_ACTION_APPEND] = "append",
+    [TB_ACTION_FRESH_CACHE] = "fresh-cache",
+    [TB_ACTION_FEWER_JOBS] = "fewer-jobs",
+    [TB_ACTION_RETRY] = "retry",
+};
+
+TB_PRINTF(2) static bool reject(struct parser *parser, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    tb_buf_vprintf(&parser->mistake, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+static bool accept_unless(struct parser *parser, const char *mistake)
+{
+    return !mistake || reject(parser, "%s", mistake);
+}
+
+static int find_name(const char *const *names, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (tb_equal(names[i], name))
+            return i;
+    return -1;
+}
+
+static bool add_pattern(struct parser *parser, struct tb_patterns *patterns, const char *source)
+{
+    patterns->items = tb_resize(patterns->items, patterns->count + 1, sizeof *patterns->items);
+    struct tb_pattern *pattern = &patterns->items[patterns->count++];
+
+    return accept_unless(parser, pattern_init(pattern, source)) &&
+           (!parser->compile || pattern_compile(pattern, &parser->mistake));
+}
+
+static bool add_step(struct parser *parser, enum tb_action action, const char *condition, const char *text)
+{
+    struct tb_rule *rule = parser->rule;
+
+    rule->steps = tb_resize(rule->steps, rule->step_count + 1, sizeof *rule->steps);
+    rule->steps[rule->step_count++] =
+        (struct tb_rule_step){action, condition ? tb_strdup(condition) : NULL, tb_strdup(text)};
+    return accept_unless(parser, condition ? condition_mistake(condition) : NULL) &&
+           accept_unless(parser, template_mistake(text));
+}
+
+static bool add_fix(struct parser *parser, const char *condition, char *value)
+{
+    const char *name = strsep(&value, " ");
+    int action = find_name(fix_names, TB_COUNT(fix_names), name);
+
+    if (action < 0)
+        return reject(parser, "unknown fix '%s': use set, append, fresh-cache, fewer-jobs or retry", name);
+    bool assigns = action == TB_ACTION_SET || action == TB_ACTION_APPEND;
+    if (assigns ? !value || !tb_is_assignment(value) : value != NULL)
+        return reject(parser, "'%s' takes %s", name, assigns ? "NAME=value" : "nothing after it");
+    return add_step(parser, action, condition, value ? value : "");
+}
+
+static bool set_role(struct parser *parser, const char *name)
+{
+    for (int i = 0; i < ROLE_COUNT; i++) {
+        if (tb_equal(roles[i].name, name)) {
+            parser->rule->role = roles[i].role;
+            parser->rule->precedence = i;
+            parser->has_role = true;
+            return true;
+        }
+    }
+    return reject(parser, "unknown role '%s'", name);
+}
+
+static bool set_once(struct parser *parser, const char *key, char **field, const char *value, const char *mistake)
+{
+    if (*field)
+        return reject(parser, "this rule already has its '%s'", key);
+    *field = tb_strdup(value);
+    return accept_unless(parser, mistake);
+}
+
+static struct tb_patterns *patterns_named(struct tb_rule *rule, const char *key)
+{
+    static const char *const keys[] = {"match", "near", "seen", "unless"};
+    struct tb_patterns *lists[] = {&rule->match, &rule->near, &rule->seen, &rule->unless};
+    int found = find_name(keys, TB_COUNT(keys), key);
+
+    return found < 0 ? NULL : lists[found];
+}
+
+static bool set_field(struct parser *parser, const char *key, const char *condition, char *value)
+{
+    struct tb_rule *rule = parser->rule;
+    struct tb_patterns *patterns = patterns_named(rule, key);
+
+    if (tb_equal(key, "advice"))
+        return add_step(parser, TB_ACTION_ADVISE, condition, value);
+    if (tb_equal(key, "fix"))
+        return add_fix(parser, condition, value);
+    if (condition)
+        return reject(parser, "only 'advice' and 'fix' take a condition");
+    if (patterns)
+        return add_pattern(parser, patterns, value);
+    if (tb_equal(key, "role"))
+        return set_role(parser, value);
+    if (tb_equal(key, "why"))
+        return set_once(parser, key, &rule->why, value, template_mistake(value));
+    if (tb_equal(key, "if"))
+        return set_once(parser, key, &rule->condition, value, condition_mistake(value));
+    if (tb_equal(key, "learn"))
+        return strchr(value, '=') ? add_step(parser, TB_ACTION_LEARN, NULL, value)
+                                  : reject(parser, "expected name=value");
+    return reject(parser, "unknown key '%s'", key);
+}
+
+/* "key: value" or "key if conditions: value" */
+static bool read_field(struct parser *parser, char *entry)
+{
+    char *value = strchr(entry, ':');
+
+    if (!value)
+        return reject(parser, "expected '[kind]' or 'key: value'");
+    if (!parser->rule)
+        return reject(parser, "expected '[kind]' before the first key");
+    *value++ = '\0';
+    if (tb_is_one_of(entry, "example then expect"))
+        return true; /* only tests read these */
+
+    char *condition = strstr(entry, " if ");
+    if (condition) {
+        *condition = '\0';
+        condition += strlen(" if ");
+    }
+    value = tb_trim(value);
+    return *value ? set_field(parser, tb_trim(entry), condition, value) : reject(parser, "'%s' has no value", entry);
+}
+
+static bool end_rule(struct parser *parser)
+{
+    struct tb_rule *rule = parser->rule;
+
+    if (!rule)
+        return true;
+    rule->learns = rule->step_count > 0 && rule->steps[0].action == TB_ACTION_LEARN;
+    /* Conditions are known only once the log has ended, too late to pick a line by. */
+    if (!parser->has_role && !rule->near.count && !rule->seen.count && !rule->condition)
+        set_role(parser, "error");
+    if (rule->match.count > 0)
+        return true;
+    parser->line = parser->rule_line;
+    return reject(parser, "[%s] has no 'match'", rule->kind);
+}
+
+static bool begin_rule(struct parser *parser, const char *entry)
+{
+    struct tb_rules *rules = parser->rules;
+    size_t length = strspn(entry + 1, "abcdefghijklmnopqrstuvwxyz0123456789-");
+
+    if (!end_rule(parser))
+        return false;
+    if (length == 0 || !tb_equal(entry + 1 + length, "]"))
+        return reject(parser, "a kind is written [like-this], in small letters, digits and dashes");
+    rules->items = tb_resize(rules->items, rules->count + 1, sizeof *rules->items);
+    parser->rule = &rules->items[rules->count++];
+    *parser->rule = (struct tb_rule){.kind = tb_strndup(entry + 1, length)};
+    parser->has_role = false;
+    parser->rule_line = parser->line;
+    return true;
+}
+
+/* Takes one line and the indented lines that continue it. Returns how many that was. */
+static unsigned take_entry(const char **text, struct tb_buf *entry)
+{
+    unsigned lines = 0;
+
+    tb_buf_clear(entry);
+    do {
+        const char *start = *text + strspn(*text, " \t"), *end = strchrnul(start, '\n');
+
+        *text = end + (*end == '\n');
+        while (end > start && strchr(" \t\r", end[-1]))
+            end--;
+        if (entry->length > 0 && end > start)
+            tb_buf_puts(entry, " ");
+        if (*start != '#')
+            tb_buf_add(entry, start, end - start);
+        lines++;
+    } while (entry->length > 0 && (**text == ' ' || **text == '\t'));
+    return lines;
+}
+
+int tb_rules_parse(struct tb_rules *rules, const char *file, const char *text, bool compile, struct tb_buf *problem)
+{
+    struct parser parser = {.rules = rules, .compile = compile, .line = 1};
+    TB_CLEANUP(tb_buf_done) struct tb_buf entry = {0};
+    const char *after_bom = tb_after(text, "\xef\xbb\xbf");
+    bool ok = true;
+
+    for (text = after_bom ? after_bom : text; ok && *text;) {
+        unsigned lines = take_entry(&text, &entry);
+
+        if (entry.length > 0)
+            ok = entry.data[0] == '[' ? begin_rule(&parser, entry.data) : read_field(&parser, entry.data);
+        parser.line += ok ? lines : 0;
+    }
+    ok = ok && end_rule(&parser);
+    if (!ok)
+        tb_buf_printf(problem, "%s:%u: %s", file, parser.line, tb_buf_text(&parser.mistake));
+    tb_buf_done(&parser.mistake);
+    return ok ? 0 : -EINVAL;
+}
