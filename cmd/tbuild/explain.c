@@ -41,7 +41,7 @@ static int explain(const char *operand, const struct explain_flags *chosen)
 int explain_main(int argc, char **argv)
 {
     struct explain_flags chosen = {0};
-    struct tb_strv operands = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv operands = {0};
     int status = flags_parse(&usage, &chosen, argc, argv, &operands, NULL);
 
     if (status == 0 && chosen.json && chosen.markdown)
@@ -50,7 +50,6 @@ int explain_main(int argc, char **argv)
         status = tb_fail("explain needs a log, or - for standard input");
     else if (status == 0)
         status = explain(operands.items[0], &chosen);
-    tb_strv_done(&operands);
     free(chosen.rules);
     return status;
 }

@@ -36,7 +36,7 @@ void flags_describe(const struct tb_flag *flags, struct tb_buf *text)
 
 static void add_paragraph(struct tb_buf *text, const char *paragraph)
 {
-    struct tb_strv words = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv words = {0};
     size_t column = HELP_WIDTH;
 
     tb_strv_split(&words, paragraph, " \n");
@@ -48,7 +48,6 @@ static void add_paragraph(struct tb_buf *text, const char *paragraph)
         column = fits ? column + 1 + length : length;
     }
     tb_buf_puts(text, "\n");
-    tb_strv_done(&words);
 }
 
 static void describe(const struct usage *usage, struct tb_buf *text)
@@ -64,14 +63,13 @@ static void describe(const struct usage *usage, struct tb_buf *text)
 
 static _Noreturn void answer(const struct usage *usage, const struct tb_flag *question)
 {
-    struct tb_buf text = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf text = {0};
 
     if (question == &version_flag)
         tb_buf_puts(&text, "tbuild " TB_VERSION "\n");
     else
         (usage->help ? usage->help : describe)(usage, &text);
     int status = tb_print(text.data);
-    tb_buf_done(&text);
     exit(status);
 }
 
@@ -118,7 +116,7 @@ static const struct tb_flag *find_flag(const struct parser *parser, int code, co
 
 static int refuse_unknown(const struct parser *parser, const char *word)
 {
-    char *typed = tb_name_of(word);
+    TB_AUTO_FREE char *typed = tb_name_of(word);
     struct tb_guess guess = {typed + strspn(typed, "-")};
     int status;
 
@@ -128,7 +126,6 @@ static int refuse_unknown(const struct parser *parser, const char *word)
         status = tb_fail("unknown option '%s'; did you mean '--%s'?", typed, guess.best);
     else
         status = tb_fail("unknown option '%s'; see '%s --help'", typed, parser->usage->command);
-    free(typed);
     return status;
 }
 

@@ -9,7 +9,7 @@ static const struct tb_flag flags[] = {
 };
 
 static const struct usage usage = {"tbuild report", "[RUN] --html FILE",
-                                   "Writes one self-contained page about a run: its verdict and cause, memory and "
+                                   "Writes one self-contained page about a run: its outcome and cause, memory and "
                                    "jobs over time, its heaviest and slowest files, and the environment's changes. "
                                    "RUN is a name or an id; the default is the latest.",
                                    flags, 1};

@@ -128,7 +128,7 @@ struct tb_gate_message {
     uint32_t abilities;        /* REQUEST: enum tb_ability */
     bool succeeded;            /* FINISHED */
     uint64_t peak_kib;         /* FINISHED, KILLED: of the job's largest process */
-    uint64_t jobs_after_ticks; /* DOOMED: children no younger than this were inherited through exec */
+    uint64_t jobs_after_ticks; /* TOOL_FAILED: children no younger than this were inherited through exec */
     uint64_t key;              /* REQUEST: the same for the same job in a later build */
     char file[256];            /* REQUEST: what to call the job */
     char output[1000];         /* REQUEST, LEFT_FOLDER: an absolute path, or empty */

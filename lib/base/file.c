@@ -100,14 +100,13 @@ static int replace_file(const char *path, const char *bytes, size_t length, bool
     if (lstat(path, &existing) == 0 && !S_ISREG(existing.st_mode))
         return write_file(path, O_TRUNC, bytes, length, synced);
 
-    char *draft = tb_format("%s.%d.tmp", path, (int)getpid());
+    TB_AUTO_FREE char *draft = tb_format("%s.%d.tmp", path, (int)getpid());
     unlink(draft);
     int status = write_file(draft, O_EXCL, bytes, length, synced);
     if (status == 0 && rename(draft, path) < 0)
         status = -errno;
     if (status < 0)
         unlink(draft);
-    free(draft);
     return status;
 }
 
@@ -123,7 +122,7 @@ int tb_write_unsynced(const char *path, const char *bytes, size_t length)
 
 int tb_make_folders(const char *path, mode_t mode)
 {
-    char *partial = tb_format("%s/", path);
+    TB_AUTO_FREE char *partial = tb_format("%s/", path);
     int status = 0;
 
     for (char *slash = strchr(partial + 1, '/'); slash && status == 0; slash = strchr(slash + 1, '/')) {
@@ -132,7 +131,6 @@ int tb_make_folders(const char *path, mode_t mode)
             status = -errno;
         *slash = '/';
     }
-    free(partial);
     return status;
 }
 

@@ -91,8 +91,7 @@ void tb_vars_set(struct tb_strv *vars, const char *name, const char *value)
 
 void tb_vars_put(struct tb_strv *vars, const char *assignment)
 {
-    char *name = tb_name_of(assignment);
+    TB_AUTO_FREE char *name = tb_name_of(assignment);
 
     tb_vars_set(vars, name, value_of(assignment, name));
-    free(name);
 }

@@ -22,10 +22,9 @@ static void set_version(struct tb_strv *list, const char *key, tb_version versio
 
 static void set_versions(struct tb_strv *list, const char *key, const struct tb_versions *versions)
 {
-    char *text = tb_versions_join(versions, ";");
+    TB_AUTO_FREE char *text = tb_versions_join(versions, ";");
 
     set_text(list, key, *text ? text : NULL);
-    free(text);
 }
 
 static void describe_machine(struct tb_strv *list, const struct tb_facts *facts)

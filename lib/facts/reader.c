@@ -126,7 +126,7 @@ bool has_any_file(struct reader *reader, const char *folder, const char *names)
 
 const char *last_match(struct reader *reader, const char *folder, const char *pattern)
 {
-    struct tb_buf escaped = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf escaped = {0};
     const char *last = NULL;
     glob_t found;
 
@@ -139,7 +139,6 @@ const char *last_match(struct reader *reader, const char *folder, const char *pa
                 last = TEXT(reader, "%s", found.gl_pathv[i]);
         globfree(&found);
     }
-    tb_buf_done(&escaped);
     return last;
 }
 

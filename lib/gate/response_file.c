@@ -65,7 +65,7 @@ static int expand(char *const *arguments, int depth, struct tb_strv *expanded) /
 
     for (char *const *at = arguments; at && *at && status == 0; at++) {
         const char *file = file_named_at(&at);
-        struct tb_strv words = {0};
+        TB_CLEANUP(tb_strv_done) struct tb_strv words = {0};
 
         status = file ? read_words(file, &words) : -ENOENT;
         if (status == -ENOENT) { /* then the word stands for itself, as in -install_name @rpath/a */
@@ -74,7 +74,6 @@ static int expand(char *const *arguments, int depth, struct tb_strv *expanded) /
         } else if (status == 0) {
             status = expand(words.items, depth + 1, expanded);
         }
-        tb_strv_done(&words);
     }
     return status;
 }

@@ -1,4 +1,4 @@
-/* state.h: the governor's state, which books.c keeps and policy.c acts on. */
+/* state.h: the governor's state, which state.c keeps and policy.c acts on. */
 #ifndef TBUILD_GOVERNOR_STATE_H
 #define TBUILD_GOVERNOR_STATE_H
 

@@ -84,7 +84,7 @@ void offer_cmake_flag(struct planner *planner, const char *flag, const char *rea
 void plan_spellings(struct planner *planner)
 {
     const struct tb_source *source = &planner->facts->source;
-    struct tb_strv names = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv names = {0};
 
     tb_strv_split(&names, OLD_SWITCHES " USE_NCCL BUILD_TEST", " ");
     for (size_t i = 0; i < names.count; i++) {
@@ -100,5 +100,4 @@ void plan_spellings(struct planner *planner)
                         WORDS(planner, "PyTorch %s ignores %s", LABEL(source->version), negative),
                         WORDS(planner, "`export %s=0`", name));
     }
-    tb_strv_done(&names);
 }

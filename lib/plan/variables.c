@@ -62,10 +62,9 @@ bool tb_plan_is_build_variable(const char *name)
 void tb_plan_add_build_variables(struct tb_strv *chosen, const struct tb_strv *vars)
 {
     for (size_t i = 0; i < vars->count; i++) {
-        char *name = tb_name_of(vars->items[i]);
+        TB_AUTO_FREE char *name = tb_name_of(vars->items[i]);
 
         if (tb_is_assignment(vars->items[i]) && tb_plan_is_build_variable(name))
             tb_vars_put(chosen, vars->items[i]);
-        free(name);
     }
 }

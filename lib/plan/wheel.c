@@ -19,7 +19,7 @@ struct trial {
 
 static void try_tag(struct trial *trial, const char *tag)
 {
-    struct tb_strv parts = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv parts = {0};
     bool all = true;
 
     tb_strv_split(&parts, tag, "-");
@@ -38,7 +38,6 @@ static void try_tag(struct trial *trial, const char *tag)
         if (trial->best.count == 0)
             tb_strv_add_all(&trial->best, parts.items);
     }
-    tb_strv_done(&parts);
 }
 
 /* cp310 is Python 3.10. */
@@ -61,13 +60,12 @@ static const char *processor_of(const char *platform)
 
 static char *explain_python(const struct trial *trial, struct tb_strv *advice)
 {
-    char *theirs = name_python(trial->offered[PYTHON].items[0]), *ours = name_python(trial->best.items[PYTHON]);
+    TB_AUTO_FREE char *theirs = name_python(trial->offered[PYTHON].items[0]),
+                      *ours = name_python(trial->best.items[PYTHON]);
     char *text = tb_format("it is for %s, and this is %s (%s)", theirs, ours, trial->best.items[PYTHON]);
 
     tb_strv_take(advice,
                  tb_format("Install it with the pip of %s, or get a wheel for %s", theirs, trial->best.items[PYTHON]));
-    free(theirs);
-    free(ours);
     return text;
 }
 
@@ -118,8 +116,9 @@ static struct tb_wheel_fit describe_trial(const struct trial *trial, char *const
 
 bool tb_wheel_judge(const char *file_name, const struct tb_wheel_target *target, struct tb_wheel_fit *ret)
 {
-    char *stem = tb_strndup(file_name, tb_ends_with(file_name, ".whl") ? strlen(file_name) - strlen(".whl") : 0);
-    struct tb_strv fields = {0};
+    TB_AUTO_FREE char *stem =
+        tb_strndup(file_name, tb_ends_with(file_name, ".whl") ? strlen(file_name) - strlen(".whl") : 0);
+    TB_CLEANUP(tb_strv_done) struct tb_strv fields = {0};
     struct trial trial = {0};
 
     tb_strv_split(&fields, stem, "-");
@@ -137,8 +136,6 @@ bool tb_wheel_judge(const char *file_name, const struct tb_wheel_target *target,
     for (size_t i = 0; i < PART_COUNT; i++)
         tb_strv_done(&trial.offered[i]);
     tb_strv_done(&trial.best);
-    tb_strv_done(&fields);
-    free(stem);
     return valid;
 }
 

@@ -7,12 +7,9 @@
 
 int record_open_member(const char *folder, const char *name)
 {
-    char *path = tb_format("%s/%s", folder, name);
+    TB_AUTO_FREE char *path = tb_format("%s/%s", folder, name);
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    int status = fd < 0 ? -errno : fd;
-
-    free(path);
-    return status;
+    return fd < 0 ? -errno : fd;
 }
 
 struct flock record_find_lock(const char *folder)

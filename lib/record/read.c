@@ -84,7 +84,7 @@ static json_t *load(const char *folder)
 {
     bool live = tb_record_is_live(folder); /* first, or a run that ends meanwhile would look interrupted */
     json_t *run = load_member(folder, REPORT_FILE);
-    char *log = tb_format("%s/" LOG_FILE, folder);
+    TB_AUTO_FREE char *log = tb_format("%s/" LOG_FILE, folder);
 
     if (run) {
         bool shutdown = tb_equal(tb_json_get_text(json_object_get(run, "stop_reason"), "kind"), TB_STOP_KIND_SHUTDOWN);
@@ -95,7 +95,6 @@ static json_t *load(const char *folder)
     }
     json_object_set_new(run, "id", tb_json_text(tb_basename(folder)));
     json_object_set_new(run, "log", tb_json_text(log));
-    free(log);
     return run;
 }
 
@@ -164,7 +163,7 @@ static bool answers_to(const char *folder, const char *id_or_name)
 
 static int find(const char *id_or_name, bool only_live, char **ret_folder)
 {
-    struct tb_strv folders = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv folders = {0};
     int status = -ENOENT;
 
     tb_record_list(&folders);
@@ -174,7 +173,6 @@ static int find(const char *id_or_name, bool only_live, char **ret_folder)
             status = 0;
         }
     }
-    tb_strv_done(&folders);
     return status;
 }
 

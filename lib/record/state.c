@@ -69,12 +69,9 @@ char *tb_state_folder(void)
 static char *temporary_state(void)
 {
     const char *base = getenv("TMPDIR");
-    char *usual = tb_state_folder();
-    char *folder = tb_format("%s/tbuild-%u-%08x", base && base[0] == '/' ? base : "/tmp", (unsigned)own_uid(),
-                             (unsigned)tb_hash(usual));
-
-    free(usual);
-    return folder;
+    TB_AUTO_FREE char *usual = tb_state_folder();
+    return tb_format("%s/tbuild-%u-%08x", base && base[0] == '/' ? base : "/tmp", (unsigned)own_uid(),
+                     (unsigned)tb_hash(usual));
 }
 
 void tb_state_use(const char *folder)
@@ -85,8 +82,8 @@ void tb_state_use(const char *folder)
 
 int tb_state_use_share(const char *folder, const char *owner_name, struct tb_user owner)
 {
-    char *shares = tb_format("%s/" SHARES_FOLDER, folder ? folder : system_state());
-    char *share = tb_format("%s/%s", shares, owner_name);
+    TB_AUTO_FREE char *shares = tb_format("%s/" SHARES_FOLDER, folder ? folder : system_state());
+    TB_AUTO_FREE char *share = tb_format("%s/%s", shares, owner_name);
     mode_t mask = umask(022); /* the owner has to pass through the folders above theirs */
     int status = tb_make_folders(shares, 0755);
 
@@ -97,8 +94,6 @@ int tb_state_use_share(const char *folder, const char *owner_name, struct tb_use
     if (status == 0)
         tb_state_use(share);
     umask(mask);
-    free(shares);
-    free(share);
     return status;
 }
 
@@ -133,7 +128,7 @@ static void add_once(struct tb_strv *folders, char *folder)
 
 static void add_system_folders(struct tb_strv *folders)
 {
-    char *pattern = tb_format("%s/" SHARES_FOLDER "/*", system_state());
+    TB_AUTO_FREE char *pattern = tb_format("%s/" SHARES_FOLDER "/*", system_state());
     glob_t shares = {0};
 
     add_once(folders, tb_strdup(system_state()));
@@ -141,19 +136,17 @@ static void add_system_folders(struct tb_strv *folders)
     for (size_t i = 0; i < shares.gl_pathc; i++)
         add_once(folders, tb_strdup(shares.gl_pathv[i]));
     globfree(&shares);
-    free(pattern);
 }
 
 void tb_state_known_folders(struct tb_strv *folders)
 {
     const char *sudo_user = getenv("SUDO_USER");
-    char *temporary = temporary_state();
+    TB_AUTO_FREE char *temporary = temporary_state();
 
     add_once(folders, tb_state_folder());
     add_system_folders(folders);
     if (is_private(temporary))
         tb_strv_add(folders, temporary);
-    free(temporary);
 
     /* It takes `sudo tbuild stop` to stop `tbuild -- sudo make install`, whose record is the caller's. */
     const struct passwd *caller = sudo_user && geteuid() == 0 ? getpwnam(sudo_user) : NULL;

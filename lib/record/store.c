@@ -111,7 +111,7 @@ void tb_store_prune(const char *state)
 
 void tb_record_list(struct tb_strv *folders)
 {
-    struct tb_strv states = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv states = {0};
     struct stored_runs runs = {0};
 
     tb_state_known_folders(&states);
@@ -120,7 +120,6 @@ void tb_record_list(struct tb_strv *folders)
     for (size_t i = 0; i < runs.count; i++)
         tb_strv_add(folders, runs.items[i].folder);
     stored_runs_done(&runs);
-    tb_strv_done(&states);
 }
 
 const char *tb_boot_id(void)

@@ -12,9 +12,8 @@ char *tb_tree_file_path(const char *state_folder, const char *tree, const char *
 
 int tb_tree_file_open(const char *path, int flags)
 {
-    char *folder = tb_strdup(path);
+    TB_AUTO_FREE char *folder = tb_strdup(path);
 
     tb_make_folders(dirname(folder), 0700);
-    free(folder);
     return open(path, flags | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 }

@@ -148,7 +148,7 @@ static bool write_slot(const struct tb_unfinished *unfinished, int slot, const c
 /* A second build in the same folder finds the file locked, and goes without. */
 static void create(struct tb_unfinished *unfinished, long long since)
 {
-    char *header = tb_format("%s%lld %s", header_start, since, tb_boot_id());
+    TB_AUTO_FREE char *header = tb_format("%s%lld %s", header_start, since, tb_boot_id());
 
     unfinished->tried_to_create = true;
     unfinished->fd = tb_tree_file_open(unfinished->path, O_WRONLY);
@@ -158,7 +158,6 @@ static void create(struct tb_unfinished *unfinished, long long since)
     }
     if (write_slot(unfinished, 0, header))
         fsync(unfinished->fd);
-    free(header);
 }
 
 struct change {

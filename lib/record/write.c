@@ -78,7 +78,7 @@ static int write_run_file(struct tb_record *record, const char *path)
 
 static int make_files(struct tb_record *record)
 {
-    char *run_path = tb_format("%s/" RUN_FILE, record->folder);
+    TB_AUTO_FREE char *run_path = tb_format("%s/" RUN_FILE, record->folder);
 
     record->log_fd = open(record->log_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     int status = record->log_fd < 0 ? -errno : write_run_file(record, run_path);
@@ -87,7 +87,6 @@ static int make_files(struct tb_record *record)
         unlink(record->log_path);
         rmdir(record->folder);
     }
-    free(run_path);
     return status;
 }
 
@@ -198,14 +197,13 @@ int tb_record_restore(struct tb_record *record)
     tb_disk_await();
     if (access(record->log_path, F_OK) == 0)
         return 0;
-    char *run_path = tb_format("%s/" RUN_FILE, record->folder);
+    TB_AUTO_FREE char *run_path = tb_format("%s/" RUN_FILE, record->folder);
     int status = tb_make_folders(record->folder, 0700);
 
     if (status == 0 && access(run_path, F_OK) < 0) {
         close(record->lock_fd);
         status = write_run_file(record, run_path);
     }
-    free(run_path);
     if (status == 0)
         status = copy_log(record);
     return status < 0 ? status : 1;
@@ -213,15 +211,13 @@ int tb_record_restore(struct tb_record *record)
 
 int tb_record_finish(struct tb_record *record, const struct tb_run_result *run)
 {
-    char *text = tb_result_json(run), *draft_path = tb_format("%s/" DRAFT_FILE, record->folder);
+    TB_AUTO_FREE char *text = tb_result_json(run), *draft_path = tb_format("%s/" DRAFT_FILE, record->folder);
     int status = time(NULL) - record->started < WORTH_SYNCING_SECONDS
                      ? tb_write_unsynced(record->report_path, text, strlen(text))
                      : tb_write_atomically(record->report_path, text, strlen(text));
 
     if (status == 0)
         unlink(draft_path);
-    free(draft_path);
-    free(text);
     return status;
 }
 

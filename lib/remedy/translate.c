@@ -64,14 +64,11 @@ static const char *flags_so_far(const struct translation *work, const char *name
 static void append(struct translation *work, const char *named, const char *words)
 {
     const char *name = flags_variable(work, named), *before = flags_so_far(work, name);
-    char *padded_before = tb_format(" %s ", before), *padded_words = tb_format(" %s ", words ? words : "");
-    char *after = tb_format("%s%s", before, padded_words);
+    TB_AUTO_FREE char *padded_before = tb_format(" %s ", before), *padded_words = tb_format(" %s ", words ? words : "");
+    TB_AUTO_FREE char *after = tb_format("%s%s", before, padded_words);
 
     if (words && *words && !strstr(padded_before, padded_words))
         tb_vars_set(&work->remedy->vars, name, tb_trim(after));
-    free(padded_before);
-    free(padded_words);
-    free(after);
 }
 
 /* Half of a count of jobs, or NULL when there is but one. With no count, tools take one job or more for each core. */
@@ -96,7 +93,7 @@ static bool halve_in_command(struct translation *work, char *const *command)
 
         if (!apart && !(attached && (!*attached || is_count(attached))))
             continue;
-        char *half = halve(work, apart ? command[i + 1] : attached);
+        TB_AUTO_FREE char *half = halve(work, apart ? command[i + 1] : attached);
         if (half) {
             char *word = tb_format("%.*s%s", apart ? 0 : (int)(attached - command[i]), command[i], half);
 
@@ -104,7 +101,6 @@ static bool halve_in_command(struct translation *work, char *const *command)
             free(work->remedy->command.items[i + apart]);
             work->remedy->command.items[i + apart] = word;
         }
-        free(half);
         return true;
     }
     return false;
@@ -118,12 +114,11 @@ static void lower_jobs(struct translation *work, char *const *command)
     if (halve_in_command(work, command))
         return;
 
-    char *half = halve(work, jobs ? jobs : level);
+    TB_AUTO_FREE char *half = halve(work, jobs ? jobs : level);
     if (half)
         tb_vars_set(&work->remedy->vars, "MAX_JOBS", half);
     if (half && level)
         tb_vars_set(&work->remedy->vars, "CMAKE_BUILD_PARALLEL_LEVEL", half);
-    free(half);
 }
 
 static void for_each(struct translation *work, const struct tb_strv *assignments,

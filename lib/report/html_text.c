@@ -10,7 +10,7 @@ enum { LONGEST_TEXT = 2000 };
 static void add_escaped(struct tb_buf *page, const char *text)
 {
     static const char special[] = "&<>\"'";
-    struct tb_buf printable = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf printable = {0};
 
     tb_buf_add_printable(&printable, text);
     const char *at = tb_buf_text(&printable);
@@ -25,7 +25,6 @@ static void add_escaped(struct tb_buf *page, const char *text)
     }
     if (*at)
         tb_buf_puts(page, "&hellip;");
-    tb_buf_done(&printable);
 }
 
 void html_add(struct tb_buf *page, const char *markup, ...)

@@ -92,18 +92,17 @@ static const struct {
 
 static void add_section(struct tb_buf *out, const char *title, const char *text)
 {
-    struct tb_buf fence = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf fence = {0};
 
     tb_buf_puts(&fence, "```");
     while (strstr(text, fence.data))
         tb_buf_puts(&fence, "`");
     tb_buf_printf(out, "\n### %s\n\n%stext\n%s%s\n", title, fence.data, text, fence.data);
-    tb_buf_done(&fence);
 }
 
 void tb_report_markdown(const struct tb_run_result *result, const char *home, struct tb_buf *out)
 {
-    struct tb_buf page = {0}, block = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf page = {0}, block = {0};
 
     tb_buf_puts(&page, result->outcome == TB_OK ? "## The log shows no failure\n" : "## Build failure\n");
     for (size_t i = 0; i < TB_COUNT(sections); i++) {
@@ -115,6 +114,4 @@ void tb_report_markdown(const struct tb_run_result *result, const char *home, st
     tb_buf_puts(&page, "\nWritten by `tbuild explain --markdown` " TB_VERSION
                        ", without home folders or what looked like secrets.\n");
     redact(page.data, home, out);
-    tb_buf_done(&page);
-    tb_buf_done(&block);
 }

@@ -34,7 +34,7 @@ static const struct {
 
 static void replace_matches(struct tb_buf *text, const regex_t *regex, const char *replacement)
 {
-    char *before = tb_buf_take(text);
+    TB_AUTO_FREE char *before = tb_buf_take(text);
     const char *at = before;
     regmatch_t match[2];
 
@@ -43,7 +43,6 @@ static void replace_matches(struct tb_buf *text, const regex_t *regex, const cha
         tb_buf_puts(text, replacement);
     }
     tb_buf_puts(text, at);
-    free(before);
 }
 
 static void replace_home(const char *text, const char *home, struct tb_buf *out)
@@ -61,7 +60,7 @@ static void replace_home(const char *text, const char *home, struct tb_buf *out)
 
 void redact(const char *text, const char *home, struct tb_buf *out)
 {
-    struct tb_buf safe = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf safe = {0};
 
     replace_home(text, home, &safe);
     for (size_t i = 0; i < TB_COUNT(removals); i++) {
@@ -73,5 +72,4 @@ void redact(const char *text, const char *home, struct tb_buf *out)
         regfree(&regex);
     }
     tb_buf_puts(out, tb_buf_text(&safe));
-    tb_buf_done(&safe);
 }

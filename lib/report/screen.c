@@ -33,14 +33,14 @@ static size_t bytes_of(const char *text, size_t characters)
 void screen_row(struct screen *screen, const char *label, enum style style, const char *text, size_t most)
 {
     bool labelled = *label && !tb_equal(label, screen->label), cut = text[bytes_of(text, most)] != '\0';
-    char *shown = tb_format("%.*s%s", (int)bytes_of(text, cut ? tb_less(most, 3) : most), text, cut ? "..." : "");
+    TB_AUTO_FREE char *shown =
+        tb_format("%.*s%s", (int)bytes_of(text, cut ? tb_less(most, 3) : most), text, cut ? "..." : "");
 
     screen->label = *label ? label : screen->label;
     tb_buf_printf(screen->out, "  %s%-*s", labelled ? label : "", 8 - (labelled ? (int)strlen(label) : 0),
                   labelled ? ":" : "");
     screen_add(screen, style, shown);
     tb_buf_puts(screen->out, "\n");
-    free(shown);
 }
 
 /* The length of the words that fit a row. A `command` counts as one word. */
@@ -77,22 +77,20 @@ void screen_prose(struct screen *screen, const char *label, const char *text)
         screen_row(screen, label, STYLE_PLAIN, row, SIZE_MAX);
     }
     if (command) {
-        char *indented = tb_format("  %s", command);
+        TB_AUTO_FREE char *indented = tb_format("  %s", command);
 
         screen_row(screen, label, STYLE_COMMAND, indented, SIZE_MAX);
-        free(indented);
     }
     free(prose);
 }
 
 void screen_printf(struct screen *screen, const char *label, const char *format, ...)
 {
-    struct tb_buf text = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf text = {0};
     va_list arguments;
 
     va_start(arguments, format);
     tb_buf_vprintf(&text, format, arguments);
     va_end(arguments);
     screen_prose(screen, label, tb_buf_text(&text));
-    tb_buf_done(&text);
 }

@@ -14,12 +14,11 @@ enum { FIELD_MAX = 4096 }; /* a compiler's line can outgrow what exec accepts in
 static void add_field(struct tb_strv *fields, const char *name, const char *value)
 {
     struct tb_buf field = {0};
-    char *start = value ? tb_strndup(value, strnlen(value, FIELD_MAX)) : tb_strdup("");
+    TB_AUTO_FREE char *start = value ? tb_strndup(value, strnlen(value, FIELD_MAX)) : tb_strdup("");
 
     tb_buf_printf(&field, "%s=", name);
     tb_buf_add_printable(&field, start);
     tb_strv_take(fields, tb_buf_take(&field));
-    free(start);
 }
 
 void tb_result_fields(const struct tb_run_result *result, struct tb_strv *fields)

@@ -26,7 +26,7 @@ void tb_bus_hang_up(sd_bus **bus)
 
 static int connect_to(const char *folder, const char *socket, bool through_broker, sd_bus **ret)
 {
-    char *address = tb_format("unix:path=%s/%s", folder, socket);
+    TB_AUTO_FREE char *address = tb_format("unix:path=%s/%s", folder, socket);
     sd_bus *bus = NULL;
     int status = sd_bus_new(&bus);
 
@@ -40,7 +40,6 @@ static int connect_to(const char *folder, const char *socket, bool through_broke
         *ret = bus;
     else
         tb_bus_hang_up(&bus);
-    free(address);
     return TB_MIN(status, 0);
 }
 
@@ -51,10 +50,9 @@ int tb_manager_connect(sd_bus **ret)
     if (geteuid() == 0)
         return sd_bus_open_system(ret) < 0 ? -ENOTCONN : 0;
 
-    char *folder = tb_manager_runtime_folder();
+    TB_AUTO_FREE char *folder = tb_manager_runtime_folder();
     bool connected =
         connect_to(folder, "bus", true, ret) == 0 || connect_to(folder, "systemd/private", false, ret) == 0;
-    free(folder);
     return connected ? 0 : -ENOTCONN;
 }
 
@@ -65,10 +63,8 @@ bool tb_user_lingers(void)
     if (!account || account->pw_uid == 0)
         return account != NULL;
 
-    char *path = tb_format("/var/lib/systemd/linger/%s", account->pw_name);
-    bool lingers = access(path, F_OK) == 0;
-    free(path);
-    return lingers;
+    TB_AUTO_FREE char *path = tb_format("/var/lib/systemd/linger/%s", account->pw_name);
+    return access(path, F_OK) == 0;
 }
 
 /* Takes the connection. */
@@ -100,8 +96,6 @@ bool tb_manager_is_stopping(void)
         return false;
 
     /* The user's bus is among the first things to go. */
-    char *folder = tb_manager_runtime_folder();
-    bool stopping = connect_to(folder, "systemd/private", false, &bus) == 0 && says_stopping(bus);
-    free(folder);
-    return stopping;
+    TB_AUTO_FREE char *folder = tb_manager_runtime_folder();
+    return connect_to(folder, "systemd/private", false, &bus) == 0 && says_stopping(bus);
 }

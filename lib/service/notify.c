@@ -60,21 +60,17 @@ const char *tb_service_state_directory(void)
 
 bool tb_is_manager_variable(const char *assignment)
 {
-    char *name = tb_name_of(assignment);
-    bool found = tb_is_one_of(name, MANAGER_VARIABLES);
-
-    free(name);
-    return found;
+    TB_AUTO_FREE char *name = tb_name_of(assignment);
+    return tb_is_one_of(name, MANAGER_VARIABLES);
 }
 
 void tb_unset_manager_variables(void)
 {
-    struct tb_strv names = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv names = {0};
 
     tb_strv_split(&names, MANAGER_VARIABLES, " ");
     for (size_t i = 0; i < names.count; i++)
         unsetenv(names.items[i]);
-    tb_strv_done(&names);
 }
 
 struct tb_notifier *tb_notifier_new(void)
@@ -101,20 +97,18 @@ struct tb_notifier *tb_notifier_new(void)
 /* A status may quote the build, so it is made one line of valid UTF-8: it must not add assignments of its own. */
 static void send_message(const struct tb_notifier *notifier, const char *assignments, const char *status, int flags)
 {
-    struct tb_buf message = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf message = {0};
 
     tb_buf_puts(&message, assignments);
     if (status) {
-        char *start = tb_strndup(status, strnlen(status, STATUS_MAX));
+        TB_AUTO_FREE char *start = tb_strndup(status, strnlen(status, STATUS_MAX));
 
         tb_buf_puts(&message, "STATUS=");
         tb_buf_add_printable(&message, start);
-        free(start);
     }
     if (message.length > 0)
         sendto(notifier->fd, message.data, message.length, flags | MSG_NOSIGNAL,
                (const struct sockaddr *)&notifier->address, notifier->address_length);
-    tb_buf_done(&message);
 }
 
 void tb_notify_ready(struct tb_notifier *notifier, const char *status)

@@ -38,23 +38,19 @@ static const uint64_t no_limit_bytes = (uint64_t)1 << 60;
 
 static bool lists_controller(const char *list, const char *controller)
 {
-    struct tb_strv names = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv names = {0};
 
     tb_strv_split(&names, list, ",");
-    bool listed = tb_strv_has(&names, controller);
-    tb_strv_done(&names);
-    return listed;
+    return tb_strv_has(&names, controller);
 }
 
 static void read_lines(const char *root, const char *file, struct tb_strv *lines)
 {
-    struct tb_buf content = {0};
-    char *path = tb_format("%s/proc/self/%s", root, file);
+    TB_CLEANUP(tb_buf_done) struct tb_buf content = {0};
+    TB_AUTO_FREE char *path = tb_format("%s/proc/self/%s", root, file);
 
     tb_read_file(path, 4 << 20, &content);
     tb_strv_split(lines, tb_buf_text(&content), "\n");
-    tb_buf_done(&content);
-    free(path);
 }
 
 /* Lines are "ID:CONTROLLERS:PATH". */
@@ -96,13 +92,12 @@ static uint64_t read_limit(const struct tb_cgroup_dialect *dialect, const char *
 
 static void add_ancestors(struct tb_cgroups *cgroups, const char *top, const char *below)
 {
-    char *folder = tb_format("%s%s", top, tb_equal(below, "/") ? "" : below);
+    TB_AUTO_FREE char *folder = tb_format("%s%s", top, tb_equal(below, "/") ? "" : below);
 
     for (char *end = strchr(folder, '\0'); end && end >= folder + strlen(top); end = strrchr(folder, '/')) {
         *end = '\0';
         tb_strv_add(&cgroups->folders, folder);
     }
-    free(folder);
 }
 
 /* A container sees the host's path in /proc/self/cgroup, and a mount that is rooted somewhere along it. */
@@ -118,29 +113,25 @@ static bool follow_mount(struct tb_cgroups *cgroups, const char *root, const cha
         return false;
 
     const char *below = tb_equal(shown, "/") ? path : tb_after(path, shown);
-    char *top = tb_format("%s%s", root, point);
+    TB_AUTO_FREE char *top = tb_format("%s%s", root, point);
     add_ancestors(cgroups, top, below ? below : "");
-    free(top);
     return true;
 }
 
 static void find(struct tb_cgroups *cgroups, const char *root, const struct tb_cgroup_dialect dialects[DIALECTS])
 {
-    struct tb_strv memberships = {0}, mounts = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv memberships = {0}, mounts = {0};
     bool found = false;
 
     read_lines(root, "cgroup", &memberships);
     read_lines(root, "mountinfo", &mounts);
     for (size_t d = 0; d < DIALECTS && !found; d++) {
-        char *path = own_path(&memberships, &dialects[d]);
+        TB_AUTO_FREE char *path = own_path(&memberships, &dialects[d]);
 
         cgroups->dialect = &dialects[d];
         for (size_t i = 0; path && i < mounts.count && !found; i++)
             found = follow_mount(cgroups, root, mounts.items[i], path);
-        free(path);
     }
-    tb_strv_done(&memberships);
-    tb_strv_done(&mounts);
 }
 
 void tb_cgroups_find(struct tb_cgroups *cgroups, const char *root)

@@ -124,7 +124,7 @@ static char *take_message(struct tb_console *console)
 
 static void show_message(struct tb_console *console)
 {
-    char *text = take_message(console);
+    TB_AUTO_FREE char *text = take_message(console);
 
     pthread_mutex_unlock(&console->lock);
     erase_pin(console);
@@ -132,7 +132,6 @@ static void show_message(struct tb_console *console)
         put_text("\n");
     console->mid_line = false;
     put_text(text);
-    free(text);
     pthread_mutex_lock(&console->lock);
     console->pin_changed |= console->pinned != NULL;
 }
@@ -282,7 +281,7 @@ void tb_console_output(struct tb_console *console, const char *bytes, size_t len
         tb_disk_post(write_log, console);
 }
 
-/* The oldest gives way, since the last is the verdict. */
+/* The oldest gives way, since the last is the summary. */
 void tb_console_say(struct tb_console *console, const char *lines)
 {
     pthread_mutex_lock(&console->lock);
@@ -346,10 +345,9 @@ static void rescue_messages(struct tb_console *console)
 {
     put_text_if_ready("tbuild: standard output is not being read, so the rest of it comes later; the log has it all\n");
     while (console->message_count > 0) {
-        char *text = take_message(console);
+        TB_AUTO_FREE char *text = take_message(console);
 
         put_text_if_ready(text);
-        free(text);
     }
 }
 

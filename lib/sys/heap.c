@@ -11,7 +11,7 @@ enum { CHUNK_SIZE = 65536 };
 
 static bool find_bounds(pid_t pid, struct tb_heap *heap)
 {
-    struct tb_strv maps = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv maps = {0};
 
     tb_process_words(pid, "maps", &maps);
     char *text = maps.count > 0 ? maps.items[0] : NULL;
@@ -22,7 +22,6 @@ static bool find_bounds(pid_t pid, struct tb_heap *heap)
         heap->start = heap->start > 0 ? heap->start : start;
         heap->end = strtoull(row + 1, NULL, 16);
     }
-    tb_strv_done(&maps);
     return heap->start > 0;
 }
 

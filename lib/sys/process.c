@@ -67,27 +67,23 @@ int tb_process_signal(const struct tb_process *process, int signal)
 
 void tb_process_words(pid_t pid, const char *file, struct tb_strv *words)
 {
-    struct tb_buf text = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf text = {0};
 
     tb_read_file(path_of(pid, file).text, 1 << 20, &text);
     for (size_t at = 0; at < text.length; at += strlen(text.data + at) + 1)
         tb_strv_add(words, text.data + at);
-    tb_buf_done(&text);
 }
 
 char *tb_process_command(pid_t pid)
 {
     enum { LONGEST = 200 };
-    struct tb_strv words = {0};
-    struct tb_buf line = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv words = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf line = {0};
 
     tb_process_words(pid, "cmdline", &words);
     if (words.count > 0)
         tb_buf_add_command(&line, words.items);
-    char *command = tb_format("%.*s%s", LONGEST, tb_buf_text(&line), line.length > LONGEST ? "..." : "");
-    tb_buf_done(&line);
-    tb_strv_done(&words);
-    return command;
+    return tb_format("%.*s%s", LONGEST, tb_buf_text(&line), line.length > LONGEST ? "..." : "");
 }
 
 uint64_t tb_process_swap_kib(pid_t pid)
@@ -132,8 +128,8 @@ static bool has_descriptor_for(pid_t pid, uint64_t inode)
 /* Rows of net/unix end in " INODE ADDRESS". */
 bool tb_process_has_socket(pid_t pid, const char *address)
 {
-    struct tb_buf table = {0};
-    char *ending = tb_format(" %s\n", address);
+    TB_CLEANUP(tb_buf_done) struct tb_buf table = {0};
+    TB_AUTO_FREE char *ending = tb_format(" %s\n", address);
     bool found = false;
 
     tb_read_file(path_of(pid, "net/unix").text, 16 << 20, &table);
@@ -142,8 +138,6 @@ bool tb_process_has_socket(pid_t pid, const char *address)
 
         found = inode && has_descriptor_for(pid, strtoull(inode, NULL, 10));
     }
-    free(ending);
-    tb_buf_done(&table);
     return found;
 }
 

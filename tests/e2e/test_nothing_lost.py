@@ -86,7 +86,7 @@ def test_a_log_that_is_lost_for_good_is_not_named(project):
     assert done.report["log"] is None and "could not be written again" in done.report["notes"][0]
 
 
-def test_jobs_do_not_outlive_the_guardian(project):
+def test_jobs_do_not_outlive_the_reaper(project):
     project.write("Makefile", "all:\n\ttrap '' TERM; echo $$$$ >pid; exec sleep 600\n")
     process = project.start("--", "make")
     job = await_pid(project.dir / "pid")

@@ -10,7 +10,7 @@ import pytest
 from conftest import HELD, ROOT, TBUILD, wait_for
 
 
-def test_the_manager_hears_of_progress_and_the_verdict(project, manager):
+def test_the_manager_hears_of_progress_and_the_result(project, manager):
     script = f"echo '[ 40%] Building C object a.o'; env; {HELD}"
     process = project.start("--", "sh", "-c", script, env={**manager.env, "WATCHDOG_USEC": "600000000"})
     assert manager.hear()["READY"] == "1"
@@ -55,7 +55,7 @@ def test_builds_take_turns_in_order(project, manager):
     assert (project.dir / "order").read_text() == "a\nc\n"
 
 
-def test_the_hook_gets_the_verdict_as_variables(project):
+def test_the_hook_gets_the_result_as_variables(project):
     cause = "a.c:1:2: error: $(touch pwned) `touch pwned`; \"'"
     project.write("output", cause + "\n")
     done = project.build("sh", "-c", "cat output; exit 3", flags=["--name=n", "--on-finish", "env >seen; exit 9"])

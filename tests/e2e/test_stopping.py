@@ -121,7 +121,7 @@ def test_a_child_that_is_no_job_is_spared(failing, tool, flags):
     assert not (failing.dir / "hurt").exists() and not (failing.dir / "slow").exists()
 
 
-def test_eager_needs_no_verdict(failing):
+def test_eager_needs_no_failed_job(failing):
     done = failing.build("sh", "-c", "cc -c bad.c; sleep 600", flags=["--stop=eager"])
     assert (done.returncode, done.report["outcome"]) == (1, "failed")
     assert "oops" in done.report["cause"]["text"]

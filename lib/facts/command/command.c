@@ -121,7 +121,7 @@ static void follow_build_module(struct reader *reader, char *const *words)
 /* A script is not interpreted: its tree is the first that it plainly enters, else the nearest to hand. */
 static void follow_script(struct reader *reader, const char *text, const char *folder)
 {
-    struct tb_strv entered = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv entered = {0};
     bool found = false;
 
     if (match_first(reader, text, "setup\\.py|build_libtorch\\.py|-m +build\\>|pip[0-9.]* .*(install|wheel).* \\."))
@@ -136,7 +136,6 @@ static void follow_script(struct reader *reader, const char *text, const char *f
     if (!found && !recognise_source(reader, ".") && folder && reader->facts->command.entry == TB_ENTRY_SCRIPT &&
         !recognise_source(reader, folder))
         recognise_source(reader, parent_folder(reader, folder));
-    tb_strv_done(&entered);
 }
 
 static void follow_file(struct reader *reader, char *const *words)
@@ -222,7 +221,7 @@ static void follow(struct reader *reader, char *const *words)
 {
     bool is_inline = false;
     char *const *script = find_script(words, &is_inline);
-    struct tb_strv plain = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv plain = {0};
 
     if (!script) {
         follow_program(reader, words);
@@ -235,7 +234,6 @@ static void follow(struct reader *reader, char *const *words)
     } else {
         follow_script(reader, *script, NULL);
     }
-    tb_strv_done(&plain);
 }
 
 static void apply_env_options(struct tb_strv *vars, char *const *words, const struct tb_wrapper *wrapper)

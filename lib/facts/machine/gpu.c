@@ -34,12 +34,11 @@ static void ask_driver(void *unused)
 
 static void add_gpus(struct reader *reader, enum probe_name probe)
 {
-    struct tb_strv archs = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv archs = {0};
 
     match_all(await_answer(reader, probe), "^ *([0-9]+\\.[0-9]) *\r?$", &archs);
     for (size_t i = 0; i < archs.count; i++)
         tb_versions_add(&reader->facts->gpus, tb_version_parse(archs.items[i]));
-    tb_strv_done(&archs);
 }
 
 void start_gpus(struct reader *reader)

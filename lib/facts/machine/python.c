@@ -123,7 +123,7 @@ static void read_installed_torch(struct reader *reader, const char *init_py)
     const char *folder = parent_folder(reader, init_py);
     const char *list = match_first(reader, read_text(reader, folder, "utils/cpp_extension.py"),
                                    "supported_arches *= *\\[(([^]]|\n)*)");
-    struct tb_strv archs = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv archs = {0};
 
     const char *version_py = read_text(reader, folder, "version.py");
     python->torch_lacks_cuda = match_first(reader, version_py, "^cuda.*= *None");
@@ -131,7 +131,6 @@ static void read_installed_torch(struct reader *reader, const char *init_py)
     match_all(list ? list : "", "[0-9]+\\.[0-9]", &archs);
     for (size_t i = 0; i < archs.count; i++)
         tb_versions_add(&python->torch_archs, tb_version_parse(archs.items[i]));
-    tb_strv_done(&archs);
 }
 
 static void read_modules(struct reader *reader, json_t *modules)

@@ -8,7 +8,7 @@ enum { OLDEST_GCC = 5, NEWEST_GCC = 30 };
 /* Of a compiler's two usual names, the one that comes first on PATH. */
 static const char *find_default(struct reader *reader, const char *generic, const char *gnu)
 {
-    struct tb_strv folders = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv folders = {0};
     const char *path = command_variable(reader, "PATH"), *found = NULL;
 
     tb_strv_split(&folders, path ? path : "/usr/bin", ":");
@@ -16,7 +16,6 @@ static const char *find_default(struct reader *reader, const char *generic, cons
         found = reader_lend(reader, tb_find_program(generic, folders.items[i]));
         found = found ? found : reader_lend(reader, tb_find_program(gnu, folders.items[i]));
     }
-    tb_strv_done(&folders);
     return found;
 }
 

@@ -34,14 +34,13 @@ static void add_entry(struct tb_cache *cache, char *line)
 static void read_archs(struct tb_cache *cache, const char *path)
 {
     FILE *file = fopen(path, "re");
-    char *line = NULL;
+    TB_AUTO_FREE char *line = NULL;
     size_t size = 0;
 
     while (file && cache->archs.count == 0 && getline(&line, &size, file) > 0) {
         add_archs(&cache->archs, line, "arch=compute_");
         add_archs(&cache->ptx_archs, line, "code=compute_");
     }
-    free(line);
     if (file)
         fclose(file);
 }

@@ -57,13 +57,12 @@ bool recognise_source(struct reader *reader, const char *folder)
 /* Also takes the inside of a Python tuple: "3, 9, 0". */
 static tb_version parse_floor(const char *text)
 {
-    struct tb_buf dotted = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf dotted = {0};
 
     for (; text && *text; text++)
         if (*text != ' ')
             tb_buf_add(&dotted, *text == ',' ? "." : text, 1);
     tb_version version = tb_version_parse(tb_buf_text(&dotted));
-    tb_buf_done(&dotted);
     return version;
 }
 
@@ -114,7 +113,7 @@ static enum tb_era read_era(struct reader *reader)
 
 static void read_defaults(struct reader *reader)
 {
-    struct tb_strv options = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv options = {0};
 
     match_all(source_text(reader, "CMakeLists.txt"),
               "option\\([[:space:]]*([A-Z0-9_]+[[:space:]]+\"[^\"]*\"[[:space:]]+(ON|OFF))", &options);
@@ -125,7 +124,6 @@ static void read_defaults(struct reader *reader)
                     reader_lend(reader, tb_strndup(option, strcspn(option, " \t\r\n"))),
                     tb_ends_with(option, "ON") ? "ON" : "OFF");
     }
-    tb_strv_done(&options);
 }
 
 static void read_modules(struct reader *reader, const char *setup_py)
@@ -133,7 +131,7 @@ static void read_modules(struct reader *reader, const char *setup_py)
     struct tb_source *source = &reader->facts->source;
     const char *listed = TEXT(reader, "%s\n%s\n%s", source_text(reader, "requirements.txt"),
                               source_text(reader, "requirements-build.txt"), source_text(reader, "pyproject.toml"));
-    struct tb_strv checks = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv checks = {0};
 
     match_all(setup_py, "^ *check_pydep\\((['\"][[:alnum:]_]+['\"], *['\"][[:alnum:]_.-]+)", &checks);
     for (size_t i = 0; i < checks.count; i++)
@@ -144,7 +142,6 @@ static void read_modules(struct reader *reader, const char *setup_py)
             tb_vars_set(&source->modules, vital_modules[i].module, vital_modules[i].package);
     if (source->era != TB_ERA_SCIKIT && match_first(reader, setup_py, "^(from|import) setuptools\\>"))
         tb_vars_set(&source->modules, "setuptools", "setuptools");
-    tb_strv_done(&checks);
 }
 
 /* Until October 2018 NCCL was a step of its own, and for a month in 2019 its CMake flag was out of reach. */

@@ -107,7 +107,7 @@ static const char *list_for_gpus(struct planner *planner)
 /* False if the list also holds names, such as "Pascal". */
 static bool parse_arch_list(const char *list, struct tb_versions *archs)
 {
-    struct tb_strv words = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv words = {0};
     bool numbers_only = true;
 
     tb_strv_split(&words, list ? list : "", "; ");
@@ -117,7 +117,6 @@ static bool parse_arch_list(const char *list, struct tb_versions *archs)
         tb_versions_add(archs, arch);
         numbers_only &= arch != 0;
     }
-    tb_strv_done(&words);
     return numbers_only;
 }
 
@@ -205,12 +204,11 @@ static void keep_cached_archs(struct planner *planner)
 {
     const struct tb_cache *cache = &planner->facts->cache;
     const char *cached_list = cached_value(planner, ARCH_LIST);
-    struct tb_buf list = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf list = {0};
 
     for (size_t i = 0; i < cache->archs.count; i++)
         add_to_list(&list, cache->archs.items[i], tb_versions_has(&cache->ptx_archs, cache->archs.items[i]));
     offer_value(planner, ARCH_LIST, cached_list ? cached_list : tb_buf_text(&list), "as the tree was configured");
-    tb_buf_done(&list);
 }
 
 void plan_archs(struct planner *planner)

@@ -68,13 +68,12 @@ static const char *find_new_flag(struct planner *planner, const char *variable, 
 {
     const char *wanted = given_value(planner, given_value(planner, entry) ? entry : variable), *found = NULL;
     const char *before = tb_vars_get(&planner->facts->cache.entries, entry);
-    struct tb_strv flags = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv flags = {0};
 
     tb_strv_split(&flags, wanted && before ? wanted : "", " \t");
     for (size_t i = 0; before && i < flags.count && !found; i++)
         if (!strstr(before, flags.items[i]))
             found = WORDS(planner, "it was made without %s, which is now in %s", flags.items[i], variable);
-    tb_strv_done(&flags);
     return found;
 }
 

@@ -29,10 +29,9 @@ unsigned distcc_slots(const char *hosts)
 
     while (hosts && *(hosts += strspn(hosts, " \t\r\n"))) {
         size_t length = strcspn(hosts, *hosts == '#' ? "\n" : " \t\r\n#");
-        char *host = tb_strndup(hosts, length);
+        TB_AUTO_FREE char *host = tb_strndup(hosts, length);
 
         slots += *host == '#' ? 0 : host_slots(host);
-        free(host);
         hosts += length;
     }
     return TB_MIN(slots, MOST_JOBS);

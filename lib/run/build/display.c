@@ -44,11 +44,9 @@ static void pin(struct display *display, const struct tb_status *status)
     struct winsize window = {0};
 
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    char *line = tb_status_line(status, window.ws_col > 0 ? window.ws_col - 1 : USUAL_COLUMNS);
-    char *styled = tb_format(tb_wants_colour(STDERR_FILENO) ? "\033[1;36m%s\033[m" : "%s", line);
+    TB_AUTO_FREE char *line = tb_status_line(status, window.ws_col > 0 ? window.ws_col - 1 : USUAL_COLUMNS);
+    TB_AUTO_FREE char *styled = tb_format(tb_wants_colour(STDERR_FILENO) ? "\033[1;36m%s\033[m" : "%s", line);
     tb_console_pin(display->console, status->has_terminal ? styled : NULL);
-    free(styled);
-    free(line);
 }
 
 static bool is_due(uint64_t *due_ms, uint64_t period_ms, uint64_t now_ms)
@@ -61,7 +59,7 @@ static bool is_due(uint64_t *due_ms, uint64_t period_ms, uint64_t now_ms)
 
 void display_status(struct display *display, const struct tb_status *status)
 {
-    char *line = tb_status_line(status, SIZE_MAX);
+    TB_AUTO_FREE char *line = tb_status_line(status, SIZE_MAX);
 
     unattended_tick(display->unattended, line);
     if (display->record && is_due(&display->record_due_ms, RECORD_PERIOD_MS, status->elapsed_ms))
@@ -71,7 +69,6 @@ void display_status(struct display *display, const struct tb_status *status)
     else if (display->quiet && !display->unattended->is_service &&
              is_due(&display->plain_due_ms, PLAIN_PERIOD_MS, status->elapsed_ms))
         tb_say("%s", line);
-    free(line);
 }
 
 void display_clear(struct display *display)
@@ -81,7 +78,7 @@ void display_clear(struct display *display)
 
 void display_close(struct display *display, const struct tb_run_result *result)
 {
-    struct tb_buf screen = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf screen = {0};
 
     tb_report_text(result, tb_wants_colour(STDERR_FILENO), &screen);
     if (!display->unattended->is_service)
@@ -89,5 +86,4 @@ void display_close(struct display *display, const struct tb_run_result *result)
     tb_report_annotate(result);
     tb_say_through(NULL);
     tb_console_close(display->console);
-    tb_buf_done(&screen);
 }

@@ -27,14 +27,13 @@ void unattended_event(struct unattended *unattended, const char *text)
 
 static void announce_start(struct unattended *unattended, const char *log)
 {
-    struct tb_buf text = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf text = {0};
 
     tb_buf_puts(&text, "Started ");
     tb_buf_add_command(&text, unattended->options->command.items);
     if (log)
         tb_buf_printf(&text, "; its output goes to %s", log);
     unattended_event(unattended, text.data);
-    tb_buf_done(&text);
 }
 
 static void join_queue(struct unattended *unattended)
@@ -79,15 +78,13 @@ static void show_state(struct unattended *unattended, enum tb_run_state state, c
 
 static void show_place(struct unattended *unattended, unsigned ahead)
 {
-    char *builds = tb_format("%u earlier build%s", ahead, ahead == 1 ? "" : "s");
-    char *line = tb_format("Waiting for %s to finish", builds);
+    TB_AUTO_FREE char *builds = tb_format("%u earlier build%s", ahead, ahead == 1 ? "" : "s");
+    TB_AUTO_FREE char *line = tb_format("Waiting for %s to finish", builds);
 
     show_state(unattended, TB_WAITING, line);
     unattended_event(unattended, line);
     if (!unattended->is_service)
         tb_say("waiting for %s to finish", builds);
-    free(line);
-    free(builds);
 }
 
 bool unattended_await_turn(struct unattended *unattended)

@@ -40,22 +40,17 @@ static int report_start(int status, const struct tb_transient *service, const ch
 /* Returns an exit status, or -ENOTCONN if there is no manager to ask. */
 static int start_service(const struct tb_options *options, const char *program, const char *folder, char **argv)
 {
-    char *runtime = tb_manager_runtime_folder(), *handover = tb_format("%s/tbuild-XXXXXX", runtime);
-    char *label = options->name ? tb_strdup(options->name) : tb_format("%.40s-%d", tb_basename(folder), (int)getpid());
-    char *unit = tb_unit_name(label), *description = describe_command(options->command.items);
+    TB_AUTO_FREE char *runtime = tb_manager_runtime_folder(), *handover = tb_format("%s/tbuild-XXXXXX", runtime);
+    TB_AUTO_FREE char *label =
+        options->name ? tb_strdup(options->name) : tb_format("%.40s-%d", tb_basename(folder), (int)getpid());
+    TB_AUTO_FREE char *unit = tb_unit_name(label), *description = describe_command(options->command.items);
     struct tb_transient service = {unit, description, program, {"detached", handover}};
-    struct tb_buf problem = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf problem = {0};
     int status = handover_write(handover, folder, argv) < 0 ? -ENOTCONN : tb_transient_start(&service, &problem);
 
     unlink(handover);
     if (status != -ENOTCONN)
         status = report_start(status, &service, tb_buf_text(&problem));
-    tb_buf_done(&problem);
-    free(description);
-    free(unit);
-    free(label);
-    free(handover);
-    free(runtime);
     return status;
 }
 
@@ -112,10 +107,9 @@ static int report_first_news(const struct tb_options *options, const char *earli
 static int check_command(const struct tb_options *options)
 {
     const char *name = options->command.items[0];
-    char *program = tb_find_program(name, getenv("PATH"));
+    TB_AUTO_FREE char *program = tb_find_program(name, getenv("PATH"));
     bool missing = !program && !options->config && access(name, F_OK) < 0;
 
-    free(program);
     if (missing)
         tb_say("%s: command not found", name);
     else if (tb_equal(tb_basename(name), "sudo") && geteuid() != 0)
@@ -125,19 +119,17 @@ static int check_command(const struct tb_options *options)
 
 static int start_detached(const struct tb_options *options, char **argv)
 {
-    char *program = tb_own_program(), *folder = program ? getcwd(NULL, 0) : NULL;
+    TB_AUTO_FREE char *program = tb_own_program(), *folder = program ? getcwd(NULL, 0) : NULL;
     int status = folder ? start_service(options, program, folder, argv) : tb_fail("cannot detach: %s", strerror(errno));
 
     if (status == -ENOTCONN)
         status = start_orphan(program, argv);
-    free(folder);
-    free(program);
     return status;
 }
 
 int detach_build(const struct tb_options *options, char **argv)
 {
-    char *earlier_folder = NULL;
+    TB_AUTO_FREE char *earlier_folder = NULL;
     int status = check_command(options);
 
     tb_record_find(options->name, &earlier_folder);
@@ -145,6 +137,5 @@ int detach_build(const struct tb_options *options, char **argv)
         status = start_detached(options, argv);
     if (status == 0)
         status = report_first_news(options, earlier_folder);
-    free(earlier_folder);
     return status;
 }

@@ -65,7 +65,7 @@ static int take_item(const char *item, struct tb_strv *arguments, struct tb_strv
 
 static int resume_caller(const struct tb_buf *handover, const char *program)
 {
-    struct tb_strv arguments = {0}, variables = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv arguments = {0}, variables = {0};
     const char *end = handover->data + handover->length;
     int status = 0;
 
@@ -81,8 +81,6 @@ static int resume_caller(const struct tb_buf *handover, const char *program)
         execve(program, arguments.items, variables.items);
     if (status == 0)
         status = tb_fail("cannot run %s: %s", program, strerror(errno));
-    tb_strv_done(&arguments);
-    tb_strv_done(&variables);
     return status;
 }
 

@@ -23,12 +23,11 @@ static void open_standard_streams(void)
 /* Better now than after ten hours. */
 static int check_report_path(const char *path)
 {
-    char *copy = tb_strdup(path);
+    TB_AUTO_FREE char *copy = tb_strdup(path);
     struct stat info;
     bool is_special = stat(path, &info) == 0 && !S_ISREG(info.st_mode);
     int error = access(is_special ? path : dirname(copy), W_OK) < 0 ? errno : 0;
 
-    free(copy);
     if (is_special && S_ISDIR(info.st_mode))
         error = EISDIR;
     return error ? tb_fail("cannot write the report to %s: %s", path, strerror(error)) : 0;

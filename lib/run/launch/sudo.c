@@ -17,12 +17,8 @@ static const char own_variables[] = "PATH NO_COLOR GITHUB_ACTIONS TBUILD_QUEUE";
 
 static bool is_handed_over(const char *assignment)
 {
-    char *name = tb_name_of(assignment);
-    bool handed =
-        tb_is_assignment(assignment) && (tb_plan_is_build_variable(name) || tb_is_one_of(name, own_variables));
-
-    free(name);
-    return handed;
+    TB_AUTO_FREE char *name = tb_name_of(assignment);
+    return tb_is_assignment(assignment) && (tb_plan_is_build_variable(name) || tb_is_one_of(name, own_variables));
 }
 
 static void compose(const struct tb_options *options, const struct tb_wrapper *sudo, const char *self,
@@ -131,7 +127,7 @@ bool sudo_run_build(const struct tb_options *options, int *ret_status)
 
     if (!tb_equal(tb_basename(options->command.items[0]), "sudo"))
         return false;
-    char *self = tb_own_program(), *lifeline = tb_format("tbuild-sudo-%d", (int)getpid());
+    TB_AUTO_FREE char *self = tb_own_program(), *lifeline = tb_format("tbuild-sudo-%d", (int)getpid());
     /* systemd listens only to the process that it started. */
     if (self && !tb_is_service() && tb_wrapper_split(options->command.items, &sudo)) {
         compose(options, &sudo, self, lifeline, &words);
@@ -141,7 +137,5 @@ bool sudo_run_build(const struct tb_options *options, int *ret_status)
         tb_say("tbuild cannot run under this sudo, so the command runs as typed: sudo will drop your variables and the "
                "fix-ups, and tbuild can neither govern nor stop root's processes");
     tb_strv_done(&words);
-    free(lifeline);
-    free(self);
     return ran;
 }

@@ -135,12 +135,11 @@ static int enter_directory(const char *path, const struct config *config)
     else /* a relative one starts at the file */
         folder = tb_format("%.*s%s", written[0] == '/' ? 0 : (int)(tb_basename(path) - path), path, written);
 
-    char *entered = chdir(folder) == 0 ? getcwd(NULL, 0) : NULL;
+    TB_AUTO_FREE char *entered = chdir(folder) == 0 ? getcwd(NULL, 0) : NULL;
     int status =
         entered ? 0 : tb_fail("%s:%u: cannot enter %s: %s", path, config->directory_line, folder, strerror(errno));
     if (entered)
         setenv("PWD", entered, true);
-    free(entered);
     free(folder);
     return status;
 }
@@ -159,9 +158,9 @@ static size_t reference_length(const char *text, const char *name)
 /* A variable may extend itself, as in PATH=/opt/bin:$PATH. Any other $ is meant for the build, like $ORIGIN. */
 static void set_variable(const char *assignment)
 {
-    char *name = tb_name_of(assignment);
+    TB_AUTO_FREE char *name = tb_name_of(assignment);
     const char *before = getenv(name);
-    struct tb_buf value = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf value = {0};
 
     for (const char *at = assignment + strlen(name) + 1; *at;) {
         size_t length = reference_length(at, name);
@@ -173,8 +172,6 @@ static void set_variable(const char *assignment)
         at += TB_MAX(length, 1);
     }
     setenv(name, tb_buf_text(&value), true);
-    tb_buf_done(&value);
-    free(name);
 }
 
 /* A path on the command line keeps its meaning when the folder changes. */
@@ -184,9 +181,8 @@ static void anchor(char **path)
 
     if (!here)
         return;
-    char *relative = *path;
+    TB_AUTO_FREE char *relative = *path;
     *path = tb_format("%s/%s", here, relative);
-    free(relative);
     free(here);
 }
 

@@ -72,7 +72,7 @@ static char *unquote(char *value)
 /* As in a shell, a comment starts at a word that starts with #. */
 static void cut_comment(char *value)
 {
-    struct tb_buf word = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf word = {0};
     bool unused = false;
     const char *at = value;
 
@@ -80,7 +80,6 @@ static void cut_comment(char *value)
         at = read_word(at, &word, &unused);
     if (at)
         value[at - value] = '\0';
-    tb_buf_done(&word);
 }
 
 /* "make -j4" in quotes is a whole line. "/opt/my tools/build" is one program. */
@@ -234,9 +233,8 @@ unsigned config_parse(const char *text, struct config *config, struct tb_options
 
         reading.line = lines_read + 1;
         text = read_line(text, &line, &lines_read);
-        char *setting = tb_buf_take(&line);
+        TB_AUTO_FREE char *setting = tb_buf_take(&line);
         status = read_setting(&reading, tb_trim(setting));
-        free(setting);
     }
     tb_strv_done(&reading.seen);
     return status < 0 ? reading.line : 0;

@@ -37,7 +37,7 @@ const struct tb_flag tb_build_flags[] = {
     {"no-gate", NULL, "Preload nothing into the build", FIELD(switch, no_gate)},
     {"timeout", "TIME", "Stop after 90s, 45m, 10h", FIELD(duration, timeout_ms)},
     {"hang-timeout", "TIME", "Stop a build that does nothing for 1h; 0 never does", FIELD(duration, hang_timeout_ms)},
-    {"quiet", NULL, "Show only the status line and the verdict", FIELD(switch, quiet), 'q'},
+    {"quiet", NULL, "Show only the status line and the summary", FIELD(switch, quiet), 'q'},
     {"report", "FILE", "Also write the JSON report to FILE", FIELD(text, report)},
     {"on-finish", "COMMAND", "Run a shell command when the build ends", FIELD(text, on_finish)},
     {"detach", NULL, "Run as a systemd service", FIELD(switch, detach)},
@@ -86,15 +86,13 @@ int tb_options_set(struct tb_options *options, const char *name, const char *val
 void tb_options_add_words(const struct tb_options *options, struct tb_strv *words)
 {
     for (const struct tb_flag *flag = tb_build_flags; flag->name; flag++) {
-        char *value = flag->type->write((const char *)options + flag->offset);
-        char *usual = flag->type->write((const char *)&defaults + flag->offset);
+        TB_AUTO_FREE char *value = flag->type->write((const char *)options + flag->offset);
+        TB_AUTO_FREE char *usual = flag->type->write((const char *)&defaults + flag->offset);
 
         if (!flag->argument && tb_equal(value, "yes"))
             tb_strv_take(words, tb_format("--%s", flag->name));
         else if (value && (!tb_equal(value, usual) || tb_strv_has(&options->given, flag->name)))
             tb_strv_take(words, tb_format("--%s=%s", flag->name, value));
-        free(value);
-        free(usual);
     }
 }
 

@@ -9,13 +9,12 @@ char *describe_change(const struct tb_change *change, const struct tb_facts *fac
     const char *before = tb_vars_get(&facts->command.vars, change->name);
     bool longer_path = tb_equal(change->name, "PATH") && before && !tb_equal(before, change->value) &&
                        tb_ends_with(change->value, before);
-    char *shown = tb_strndup(change->value, strlen(change->value) - (longer_path ? strlen(before) : 0));
+    TB_AUTO_FREE char *shown = tb_strndup(change->value, strlen(change->value) - (longer_path ? strlen(before) : 0));
     struct tb_buf text = {0};
 
     tb_buf_printf(&text, "%s=", change->name);
     tb_buf_add_quoted(&text, shown);
     tb_buf_printf(&text, "%s (%s)", longer_path ? "$PATH" : "", change->reason);
-    free(shown);
     return tb_buf_take(&text);
 }
 
@@ -40,10 +39,9 @@ void preflight_announce_findings(const struct preflight *preflight, bool refusal
             continue;
         tb_say("%s: %s", refused ? "refusal" : finding->level == TB_HINT ? "hint" : "warning", finding->text);
         if (finding->remedy) {
-            char *remedy = plain_remedy(finding->remedy);
+            TB_AUTO_FREE char *remedy = plain_remedy(finding->remedy);
 
             tb_say("  try: %s", remedy);
-            free(remedy);
         }
     }
 }
@@ -53,10 +51,9 @@ void preflight_announce(const struct preflight *preflight)
     const struct tb_plan *plan = &preflight->plan;
 
     for (size_t i = 0; i < plan->change_count && !preflight_refuses(preflight); i++) {
-        char *text = describe_change(&plan->changes[i], &preflight->facts);
+        TB_AUTO_FREE char *text = describe_change(&plan->changes[i], &preflight->facts);
 
         tb_say("set %s", text);
-        free(text);
     }
     preflight_announce_findings(preflight, false);
 }

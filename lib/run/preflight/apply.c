@@ -55,16 +55,14 @@ char *unused_cache_name(const char *cache)
 static void note_asked_switches(const struct preflight *preflight)
 {
     const struct tb_strv *asked = &preflight->plan.asked;
-    char *path = tb_format("%s/" TB_CACHE_ASKED_FILE, preflight->facts.source.build_path);
-    struct tb_buf lines = {0};
+    TB_AUTO_FREE char *path = tb_format("%s/" TB_CACHE_ASKED_FILE, preflight->facts.source.build_path);
+    TB_CLEANUP(tb_buf_done) struct tb_buf lines = {0};
 
     for (size_t i = 0; i < asked->count; i++)
         tb_buf_printf(&lines, "%s\n", asked->items[i]);
     unlink(path);
     if (lines.length > 0)
         tb_write_atomically(path, lines.data, lines.length);
-    tb_buf_done(&lines);
-    free(path);
 }
 
 static int move_cache(struct preflight *preflight)
@@ -74,7 +72,7 @@ static int move_cache(struct preflight *preflight)
     if (!reason)
         return 0;
 
-    char *aside = unused_cache_name(cache);
+    TB_AUTO_FREE char *aside = unused_cache_name(cache);
     int status = rename(cache, aside) < 0 ? -errno : 0;
     if (status < 0) {
         refuse(preflight, status, "stale-cache",
@@ -87,7 +85,6 @@ static int move_cache(struct preflight *preflight)
         tb_strv_take(&preflight->repairs, text);
         note_asked_switches(preflight);
     }
-    free(aside);
     return status;
 }
 

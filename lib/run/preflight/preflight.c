@@ -47,7 +47,7 @@ static void compose(struct preflight *preflight, const struct tb_strv *inherited
 {
     const struct tb_plan *plan = &preflight->plan;
     size_t start = preflight->facts.command.start;
-    struct tb_strv inner = {0}, words = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv inner = {0}, words = {0};
 
     tb_strv_add_all(&preflight->vars, inherited->items);
     for (size_t i = 0; i < plan->change_count; i++)
@@ -58,8 +58,6 @@ static void compose(struct preflight *preflight, const struct tb_strv *inherited
     find_inner_vars(preflight, inherited, &inner);
     if (words.count > 0)
         add_with_vars(&preflight->command, words.items, start, &inner);
-    tb_strv_done(&inner);
-    tb_strv_done(&words);
 }
 
 static void drop_plan(struct preflight *preflight)
@@ -73,7 +71,7 @@ static void drop_plan(struct preflight *preflight)
 void preflight_make_plan(struct preflight *preflight)
 {
     const struct tb_options *options = preflight->options;
-    struct tb_strv inherited = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv inherited = {0};
     struct tb_facts_query query = {.command = preflight->typed.items,
                                    .vars = &inherited,
                                    .overrides = preflight->fixes.vars.items,
@@ -90,7 +88,6 @@ void preflight_make_plan(struct preflight *preflight)
     tb_facts_read(&preflight->facts, &query);
     tb_plan_make(&preflight->plan, &preflight->facts, &request);
     compose(preflight, &inherited);
-    tb_strv_done(&inherited);
 }
 
 void preflight_init(struct preflight *preflight, const struct tb_options *options, bool inspecting)

@@ -54,7 +54,7 @@ static bool adopt(struct preflight *preflight, struct tb_plan_fix *remedy)
 
 static char *describe_remedy(const struct tb_plan_fix *remedy, bool moved_cache)
 {
-    struct tb_buf text = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf text = {0};
 
     if (remedy->vars.count > 0) {
         tb_buf_puts(&text, "set ");
@@ -66,9 +66,7 @@ static char *describe_remedy(const struct tb_plan_fix *remedy, bool moved_cache)
     }
     if (moved_cache)
         tb_buf_printf(&text, "%smoved the CMake cache aside", text.length > 0 ? "and " : "");
-    char *words = tb_strdup(text.length > 0 ? tb_trim(text.data) : "ran it again unchanged");
-    tb_buf_done(&text);
-    return words;
+    return tb_strdup(text.length > 0 ? tb_trim(text.data) : "ran it again unchanged");
 }
 
 char *preflight_remedy(struct preflight *preflight, const struct tb_remedy *remedy)
@@ -116,12 +114,11 @@ static void add_cache_move(struct tb_buf *line, const struct preflight *prefligh
     if (!remedy->fresh_cache || (seen && !preflight->options->no_env))
         return;
 
-    char *cache = tb_format("%s/CMakeCache.txt", preflight->facts.source.build_path), *aside = unused_cache_name(cache);
+    TB_AUTO_FREE char *cache = tb_format("%s/CMakeCache.txt", preflight->facts.source.build_path),
+                      *aside = unused_cache_name(cache);
     tb_buf_puts(line, tb_rights_caller() ? "sudo mv " : "mv ");
     tb_buf_add_command(line, (char *const[]){cache, aside, NULL});
     tb_buf_puts(line, " && ");
-    free(cache);
-    free(aside);
 }
 
 char *preflight_next_command(const struct preflight *preflight, const struct tb_remedy *remedy)

@@ -23,7 +23,7 @@ static bool loses_slots(pid_t make)
 static char *find_jobserver(pid_t make, pid_t job)
 {
     static const char option[] = "--jobserver-auth=";
-    struct tb_strv vars = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv vars = {0};
     char *path = NULL;
 
     tb_process_words(job, "environ", &vars);
@@ -34,7 +34,6 @@ static char *find_jobserver(pid_t make, pid_t job)
         path = tb_strndup(fifo, strcspn(fifo, " "));
     else if (*writing_end == ',')
         path = tb_format("/proc/%d/fd/%ld", (int)make, strtol(writing_end + 1, NULL, 10));
-    tb_strv_done(&vars);
     return path;
 }
 

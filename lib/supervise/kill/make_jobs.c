@@ -85,12 +85,11 @@ static bool is_phony(struct reader *reader, const struct file *target)
 /* For a plain file it makes no difference, and looking costs a pass over the heap. */
 static char *read_target(struct reader *reader, const struct file *file)
 {
-    struct tb_buf name = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf name = {0};
     struct stat info;
 
     add_text(reader, file->name, &name);
     char *path = *name.data == '/' ? tb_strdup(name.data) : tb_format("%s/%s", reader->folder, name.data);
-    tb_buf_done(&name);
     for (char *end = strchr(path, '\0') - 1; end > path && *end == '/'; end--)
         *end = '\0';
     if (stat(path, &info) < 0 || !S_ISDIR(info.st_mode) || !is_phony(reader, file))

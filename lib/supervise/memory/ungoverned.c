@@ -17,24 +17,19 @@ bool tb_ungoverned_is_news(struct tb_jobs *jobs, enum tb_ungoverned kind)
 
 static bool shares_namespace(pid_t pid, const char *kind)
 {
-    char *ours = tb_process_link(getpid(), kind), *theirs = tb_process_link(pid, kind);
-    bool same = tb_equal(ours, theirs);
-
-    free(ours);
-    free(theirs);
-    return same;
+    TB_AUTO_FREE char *ours = tb_process_link(getpid(), kind), *theirs = tb_process_link(pid, kind);
+    return tb_equal(ours, theirs);
 }
 
 /* A compiler that the gate has let pass, such as the stage of a pipeline, is no news. */
 static bool is_beyond_the_gate(pid_t pid)
 {
-    struct tb_strv maps = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv maps = {0};
 
     TB_WITH_BUILD_RIGHTS;
     tb_process_words(pid, "maps", &maps);
     bool reached = maps.count > 0 && strstr(maps.items[0], "/gate.so\n") &&
                    (shares_namespace(pid, "ns/net") || shares_namespace(pid, "ns/mnt"));
-    tb_strv_done(&maps);
     struct tb_process process;
     return !reached && tb_process_read(pid, &process) == 0 && process.rss_kib > 0; /* or it has only just ended */
 }

@@ -110,7 +110,7 @@ __attribute__((noreturn)) static void become_reaper(const struct tb_reaper_setti
 
     setpgid(0, 0);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    prctl(PR_SET_NAME, "build-guardian"); /* so that `killall -9 tbuild` leaves it to do its work */
+    prctl(PR_SET_NAME, "build-reaper"); /* so that `killall -9 tbuild` leaves it to do its work */
     signal(SIGCHLD, SIG_DFL);
 
     pid_t child = tb_spawn(&(struct tb_spawn){settings->command, .variables = settings->vars, .output = output[1],

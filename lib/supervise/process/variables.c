@@ -12,11 +12,8 @@
 
 static bool has_file(const char *folder, const char *name)
 {
-    char *path = tb_format("%s/%s", folder, name);
-    bool readable = access(path, R_OK) == 0;
-
-    free(path);
-    return readable;
+    TB_AUTO_FREE char *path = tb_format("%s/%s", folder, name);
+    return access(path, R_OK) == 0;
 }
 
 static char *find_gate_folder(void)
@@ -26,11 +23,10 @@ static char *find_gate_folder(void)
     const char *program_folder = program ? dirname(program) : NULL;
 
     for (size_t i = 0; i < TB_COUNT(places) && program && !found; i++) {
-        char *folder = tb_format("%s/%s", *places[i] == '/' ? "" : program_folder, places[i]);
+        TB_AUTO_FREE char *folder = tb_format("%s/%s", *places[i] == '/' ? "" : program_folder, places[i]);
 
         if (has_file(folder, "gate.so"))
             found = realpath(folder, NULL);
-        free(folder);
     }
     free(program);
     return found;

@@ -50,14 +50,13 @@ static bool has_in_heap(pid_t pid, const char *text)
 int tb_find_dying_make(const struct tb_tree *tree, const struct tb_gated_tools *gated, const char *waiting_line)
 {
     TB_WITH_BUILD_RIGHTS;
-    char *message = tb_format("%s\n", waiting_line);
+    TB_AUTO_FREE char *message = tb_format("%s\n", waiting_line);
     int found = -1;
 
     for (size_t i = 0; i < tree->count && found < 0; i++)
         if (tb_program_named(tree->items[i].name) == TB_PROGRAM_MAKE && !is_gated(gated, tree->items[i].pid) &&
             has_in_heap(tree->items[i].pid, message))
             found = i;
-    free(message);
     return found;
 }
 
@@ -81,12 +80,10 @@ static bool builds(pid_t ninja, const char *target)
 
 static bool keeps_going(pid_t ninja)
 {
-    struct tb_strv arguments = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv arguments = {0};
 
     tb_process_words(ninja, "cmdline", &arguments);
-    bool going = arguments.count == 0 || tb_ninja_keeps_going(arguments.items);
-    tb_strv_done(&arguments);
-    return going;
+    return arguments.count == 0 || tb_ninja_keeps_going(arguments.items);
 }
 
 /* The caller has seen no "build stopped" since, so that ninja still runs. It is the only one with that target. */
@@ -106,20 +103,17 @@ int tb_find_failed_ninja(const struct tb_tree *tree, const struct tb_gated_tools
     if (found < 0)
         return -1;
     const struct tb_process *ninja = &tree->items[found];
-    bool doomed = tb_process_age_ms(ninja) >= line_age_ms && !is_gated(gated, ninja->pid) && !keeps_going(ninja->pid);
-    return doomed ? found : -1;
+    bool failed = tb_process_age_ms(ninja) >= line_age_ms && !is_gated(gated, ninja->pid) && !keeps_going(ninja->pid);
+    return failed ? found : -1;
 }
 
 static bool shares_make_level(pid_t parent, pid_t child)
 {
-    struct tb_strv outer = {0}, inner = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv outer = {0}, inner = {0};
 
     tb_process_words(parent, "environ", &outer);
     tb_process_words(child, "environ", &inner);
-    bool same = tb_equal(tb_vars_get(&outer, "MAKELEVEL"), tb_vars_get(&inner, "MAKELEVEL"));
-    tb_strv_done(&outer);
-    tb_strv_done(&inner);
-    return same;
+    return tb_equal(tb_vars_get(&outer, "MAKELEVEL"), tb_vars_get(&inner, "MAKELEVEL"));
 }
 
 /* make gives its jobs the next MAKELEVEL, and ninja gives each a process group. */

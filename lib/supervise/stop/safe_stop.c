@@ -26,12 +26,12 @@ static bool has_unrepeatable_idiom(const char *script)
 
 static unsigned abilities_of_commands(const char *script)
 {
-    struct tb_strv commands = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv commands = {0};
     unsigned abilities = 0;
 
     tb_strv_split(&commands, script, ";&|()\n");
     for (size_t i = 0; i < commands.count; i++) {
-        struct tb_strv words = {0};
+        TB_CLEANUP(tb_strv_done) struct tb_strv words = {0};
         size_t first = 0;
 
         tb_strv_split(&words, commands.items[i] + strspn(commands.items[i], " \t@+-"), " \t\\");
@@ -40,9 +40,7 @@ static unsigned abilities_of_commands(const char *script)
             first++;
         if (first < words.count)
             abilities |= tb_program_abilities(tb_basename(words.items[first]));
-        tb_strv_done(&words);
     }
-    tb_strv_done(&commands);
     return abilities;
 }
 
@@ -62,12 +60,10 @@ bool tb_job_must_finish(const struct tb_job_facts *job)
 /* By the command line, since the kernel cuts a name such as aarch64-linux-gnu-g++ short. */
 static unsigned abilities_of_process(pid_t pid)
 {
-    struct tb_strv words = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv words = {0};
 
     tb_process_words(pid, "cmdline", &words);
-    unsigned abilities = words.count > 0 ? tb_program_abilities(tb_basename(*tb_command_program(words.items))) : 0;
-    tb_strv_done(&words);
-    return abilities;
+    return words.count > 0 ? tb_program_abilities(tb_basename(*tb_command_program(words.items))) : 0;
 }
 
 static void add_processes(const struct tb_tree *tree, int job, struct tb_job_facts *facts)
@@ -101,7 +97,7 @@ static char *judge_make_job(const struct tb_tree *tree, int make, const struct t
 
 static char *judge_process(const struct tb_tree *tree, int at, bool under_make)
 {
-    struct tb_strv words = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv words = {0};
 
     tb_process_words(tree->items[at].pid, "cmdline", &words);
     struct tb_job_facts facts = {
@@ -110,7 +106,6 @@ static char *judge_process(const struct tb_tree *tree, int at, bool under_make)
     };
     add_processes(tree, at, &facts);
     bool must_finish = tb_job_must_finish(&facts);
-    tb_strv_done(&words);
     return must_finish ? tb_process_command(tree->items[at].pid) : NULL;
 }
 
