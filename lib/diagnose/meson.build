@@ -11,7 +11,7 @@ lib_sources += custom_target('builtin_rules',
   command: [find_program('embed-rules.sh'), '@INPUT@'],
   capture: true)
 
-foreach name : ['advice', 'attribute', 'demangle', 'diagnoser', 'diagnosis', 'error', 'errors', 'follow_make',
+foreach name : ['advice', 'attribute', 'diagnoser', 'diagnosis', 'error', 'errors', 'follow_make',
                 'follow_message', 'follow_ninja', 'follow_role', 'line_history', 'propagate', 'select', 'state',
                 'tool_failures']
   lib_sources += files(name + '.c')
