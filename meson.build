@@ -30,8 +30,8 @@ libraries = [
 
 # A module may use those before it, through their headers in include/tbuild.
 lib_sources = []
-foreach module : ['base', 'sys', 'facts', 'rules', 'plan', 'gate', 'governor', 'log', 'diagnose', 'remedy', 'report',
-                  'record', 'service', 'supervise', 'run']
+foreach module : ['base', 'sys', 'facts', 'rules', 'packages', 'plan', 'gate', 'governor', 'log', 'diagnose', 'remedy',
+                  'report', 'record', 'service', 'supervise', 'run']
   subdir(join_paths('lib', module))
 endforeach
 

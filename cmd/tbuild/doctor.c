@@ -42,7 +42,8 @@ static int doctor_build(const struct tb_options *options)
     TB_CLEANUP(tb_result_done) struct tb_run_result result = TB_RUN_RESULT_EMPTY;
     TB_CLEANUP(tb_buf_done) struct tb_buf page = {0};
 
-    tb_doctor(options, &result, &page);
+    if (tb_doctor(options, &result, &page) != 0)
+        return EXIT_TBUILD;
     TB_AUTO_FREE char *text = options->json ? tb_doctor_json(&result) : tb_buf_take(&page);
     return tb_print(text) != 0 || result.outcome == TB_REFUSED ? EXIT_TBUILD : 0;
 }

@@ -18,6 +18,5 @@ int env_main(int argc, char **argv)
     if (flags_parse_build(&usage, &options, argc, argv) != 0)
         return EXIT_TBUILD;
     options.no_gate = true; /* a build without tbuild has none, so its count of jobs must fit in memory */
-    tb_exports(&options, &lines);
-    return tb_print(tb_buf_text(&lines));
+    return tb_exports(&options, &lines) != 0 ? EXIT_TBUILD : tb_print(tb_buf_text(&lines));
 }

@@ -49,24 +49,66 @@ enum tb_entry {
     TB_ENTRY_SCRIPT,  /* a script that mentions one of those below, and may set its own variables first */
     TB_ENTRY_ASSUMED, /* no command was given: the tree's usual one */
     TB_ENTRY_SETUP_PY,
-    TB_ENTRY_PIP,
-    TB_ENTRY_BUILD,    /* python -m build */
+    TB_ENTRY_PIP,      /* and the installers that stand in for it */
+    TB_ENTRY_BUILD,    /* python -m build, and its like */
     TB_ENTRY_LIBTORCH, /* tools/build_libtorch.py */
 };
 
 struct tb_command {
     enum tb_entry entry;
-    struct tb_strv vars;   /* as the command sees them, after its wrappers */
-    size_t start;          /* the first word after the wrappers */
-    const char *directory; /* where it runs */
-    const char *python;    /* the interpreter that it runs */
-    const char *verb;      /* of setup.py */
+    enum { TB_BY_OTHER, TB_BY_PIP, TB_BY_UV, TB_BY_POETRY, TB_BY_BUILD } installer;
+    const char *text;       /* its words, with those of a script that it runs and the options of its requirements */
+    struct tb_strv defines; /* -DNAME=value, from that text and from the variables that are handed to CMake */
+    struct tb_strv vars;    /* as the command sees them, after its wrappers */
+    size_t start;           /* the first word after the wrappers */
+    const char *directory;  /* where it runs */
+    const char *python;     /* the interpreter that it runs */
+    const char *verb;       /* of setup.py */
     bool sudo, clears_vars;
     bool installs, editable;
     bool chooses_target;     /* --user, --prefix and the like */
     bool installs_elsewhere; /* any of those but --user, so that Python will not find it */
     bool isolated;           /* pip fetches the build's requirements itself */
     bool resets_cache;       /* setup.py --cmake and the like */
+    bool makes_wheel;        /* for the user to keep */
+    bool builds_from_sdist;  /* which it first makes of the tree */
+    bool reinstalls;         /* or upgrades */
+    bool syncs;              /* it first installs what the project lists, as `uv run` does */
+    bool brings_torch;       /* torch is among its requirements */
+    bool hides_output;
+    bool nested; /* inside `conda run` or its like */
+};
+
+/* The packages that it installs */
+
+/* How a package is recognised. Each list is separated by spaces, or NULL. */
+struct tb_signature {
+    const char *title;
+    const char *names;        /* in an index, and in a tree's own files */
+    const char *repositories; /* patterns for owner/name, or owner/name/folder */
+    const char *files;        /* that its tree has, all of them */
+    bool prebuilt;            /* the index has wheels of it, and no source */
+    bool is_default;          /* its title is no package's name */
+};
+
+enum tb_via { TB_VIA_INDEX, TB_VIA_URL, TB_VIA_ARCHIVE, TB_VIA_TREE };
+
+struct tb_requirement {
+    const char *name;        /* as PyPI normalises it */
+    const char *description; /* the title of the signature that it has */
+    const char *version;     /* that is asked for, or at hand */
+    enum tb_via via;
+    const char *repository, *tree;
+    const char *source;  /* the text of its setup.py and pyproject.toml */
+    tb_version min_cuda; /* that this source enforces */
+    bool guessed;        /* to be an extension, since it is built without isolation beside a torch */
+    bool prebuilt;       /* it comes from an index that has only wheels of it */
+    bool conditional;    /* it has a marker */
+    bool has_bounds;     /* on its version, other than one exact value */
+    bool isolated, no_binary, only_binary;
+    const char *installed; /* the version that the Python already has */
+    const char *cached_wheel;
+    bool cached_for_cpu; /* that wheel is known to hold no code for a GPU */
 };
 
 /* The source tree */
@@ -83,7 +125,9 @@ enum tb_era {
 
 struct tb_source {
     enum tb_project project;
-    const char *path, *build_path;
+    const char *path, *build_path; /* NULL for an extension that the installer fetches */
+    bool temporary;                /* the installer builds in a folder that it then removes */
+    const char *folder_in_ram;     /* where it makes that folder, if that is kept in memory */
     enum tb_era era;
     tb_version version;
     tb_version min_python, max_python, min_cmake, min_cuda, min_cudnn, min_gcc;
@@ -97,6 +141,8 @@ struct tb_source {
     bool installs_with_pip; /* even for setup.py install */
     unsigned nccl_line;     /* of tools/setup_helpers/nccl.py, where only an edit there turns NCCL off */
     bool nccl_edited;       /* that edit was made */
+    bool hipified;          /* its CUDA code has been translated for ROCm */
+    bool clones_nccl;       /* it has no NCCL yet, and will fetch one */
     bool one_digit_archs;   /* it rejects 10.0 and later */
     bool half_atomic_patched, defines_cusparse_error, needs_neon_patch, needs_thread_patch;
 
@@ -138,6 +184,12 @@ struct tb_toolkit {
     struct tb_versions archs; /* empty where nvcc is too old to list them */
 };
 
+struct tb_rocm {
+    const char *home;
+    const char *archs; /* of the GPUs here, as "gfx90a;gfx942" */
+    tb_version version;
+};
+
 struct tb_compiler {
     const char *name, *path;
     const char *chosen_by; /* a variable's name, or NULL */
@@ -161,18 +213,27 @@ struct tb_python {
     const char *unwritable; /* its site-packages, if the user cannot write there */
     bool virtual, lacks_headers;
     const char *other_pip; /* the pip on PATH, when it belongs to another Python */
-    bool torch_lacks_cuda;
-    tb_version torch_cuda; /* for an extension: of the installed torch */
+    tb_version pip;
+    bool has_own_ninja; /* beside it, whether or not that is on PATH */
+
+    /* For an extension: the installed torch */
+    bool has_torch, torch_lacks_cuda;
+    tb_version torch, torch_cuda, torch_rocm;
+    unsigned torch_standard; /* the C++ that its headers demand, as 17 or 20 */
     struct tb_versions torch_archs;
+    struct tb_strv torch_arch_names; /* the same as it spells them, with 9.0a and its like */
 };
 
 struct tb_facts {
     struct tb_command command;
+    struct tb_requirement *requirements; /* those that are, or may be, built against torch or CUDA */
+    size_t requirement_count;
     struct tb_source source;
     struct tb_cache cache;
     struct tb_board board;
     struct tb_versions gpus;
     struct tb_toolkit toolkit;
+    struct tb_rocm rocm;
     struct tb_tools tools;
     struct tb_python python;
     struct tb_memory memory;
@@ -183,14 +244,17 @@ struct tb_facts {
 struct tb_facts_query {
     char *const *command; /* NULL for the usual one of the current folder's tree */
     const struct tb_strv *vars;
-    char *const *overrides; /* NAME=value words that beat even the command's own, or NULL */
-    const char *sysroot;    /* or NULL */
+    char *const *overrides;                /* NAME=value words that beat even the command's own, or NULL */
+    const char *sysroot;                   /* or NULL */
+    const struct tb_signature *signatures; /* ending in a zeroed row; or NULL */
     /* When to run programs. Those facts that need one are otherwise unknown. */
     enum { TB_PROBE_FOR_TORCH, TB_PROBE_ALWAYS, TB_PROBE_NEVER } probing;
 };
 
 void tb_facts_read(struct tb_facts *facts, const struct tb_facts_query *query);
 void tb_facts_list(const struct tb_facts *facts, struct tb_strv *list); /* adds a report's `facts`, as NAME=value */
+/* The name of the package that is built, or of several the first that is likely to be compiled; or NULL. */
+const char *tb_facts_package(const struct tb_facts *facts);
 void tb_facts_done(struct tb_facts *facts);
 
 /* What a Python's pip would install. */

@@ -2,7 +2,7 @@
 #ifndef TBUILD_PLAN_H
 #define TBUILD_PLAN_H
 
-#include "tbuild/facts.h"
+#include "tbuild/packages.h"
 
 /* Whether a variable steers builds. These are handed through sudo and shown in reports, so none may be a secret. */
 bool tb_plan_is_build_variable(const char *name);
@@ -28,7 +28,21 @@ struct tb_finding {
     char *kind, *text, *remedy; /* the remedy may be NULL, and may end in a `command` */
 };
 
+/* What an installed package should be like. */
+struct tb_expectation {
+    char *package;
+    char *modules;       /* to import, separated by spaces; NULL for those that it installs */
+    char *switch_advice; /* how to turn CUDA on, where the build leaves it out */
+    bool cuda;           /* it should hold code for an NVIDIA GPU */
+    bool torch;          /* which must be imported first */
+    bool guessed;        /* it may be no extension at all */
+};
+
 struct tb_plan {
+    char *package;            /* as in the facts, or NULL */
+    uint64_t nvcc_thread_kib; /* what nvcc needs for one architecture of a heavy file; 0 if unknown */
+    struct tb_expectation *expectations;
+    size_t expectation_count;
     struct tb_change *changes;
     struct tb_finding *findings;
     size_t change_count, finding_count;
@@ -45,7 +59,8 @@ struct tb_fixes {
 };
 
 struct tb_plan_request {
-    bool no_env, gated, may_replace_command;
+    const struct tb_packages *packages; /* whose signatures the facts were read with */
+    bool no_env, gated, fix;
     uint64_t memory_kib;          /* the build's limit, or 0 */
     const struct tb_fixes *fixes; /* or NULL; the facts must have been read with their variables as overrides */
 };

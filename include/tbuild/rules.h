@@ -1,11 +1,42 @@
 /* rules.h: the language of rule files: patterns, conditions and templates. docs/diagnosis.md describes it.
  *
- * Conditions and templates read one list of `values`: facts as "cuda=10.2", variables as "$USE_NCCL=0", and the groups
- * of the latest match as "1=text". */
+ * Conditions and templates read one list of `values`: facts as "cuda=10.2", variables as "$USE_NCCL=0", options for
+ * CMake as "-DWITH_CUDA=ON", and the groups of the latest match as "1=text". */
 #ifndef TBUILD_RULES_H
 #define TBUILD_RULES_H
 
 #include "tbuild/base.h"
+
+/* The lines of a rule file or a package file. Each entry is a mistake, a section's start or a field, and its strings
+ * last until the next. */
+struct tb_lines {
+    unsigned number; /* of the entry's first line */
+    struct tb_buf mistake;
+    char *section;
+    char *key, *condition, *value; /* the condition may be NULL, and the value empty */
+
+    const char *rest, *noun;
+    unsigned taken;
+    bool in_section;
+    struct tb_buf entry;
+};
+
+/* `noun` is what a section's name is called in messages. */
+void tb_lines_init(struct tb_lines *lines, const char *text, const char *noun);
+bool tb_lines_next(struct tb_lines *lines);
+bool tb_lines_is_example(const struct tb_lines *lines); /* a field that only tests read */
+void tb_lines_done(struct tb_lines *lines);
+
+typedef int tb_file_parser(void *target, const char *file, const char *text, struct tb_buf *problem);
+/* Parses the files of a site's folder that end in the suffix, in the order of their names, until one fails. */
+int tb_parse_folder(const char *folder, const char *suffix, tb_file_parser *parse, void *target,
+                    struct tb_buf *problem);
+
+/* A file that embed.sh has built into the program. */
+struct tb_builtin_file {
+    const char *name; /* NULL in the last row */
+    const unsigned char *text;
+};
 
 /* How good a cause a line is. The later, the better. */
 enum tb_severity {
@@ -56,6 +87,9 @@ bool tb_condition_holds(const char *condition, const struct tb_strv *values);
 bool tb_same_setting(const char *a, const char *b);
 /* Fills in "{name}" and "{name|default}". Returns NULL when a value is unknown and has no default. */
 char *tb_template_fill(const char *template, const struct tb_strv *values);
+/* Each returns NULL, or what is wrong. */
+const char *tb_condition_mistake(const char *condition);
+const char *tb_template_mistake(const char *template);
 
 enum tb_action {
     TB_ACTION_ADVISE,

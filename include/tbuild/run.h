@@ -71,12 +71,12 @@ int tb_resume_detached(const char *handover_path);
 int tb_elevate(int argc, char **argv);
 int tb_run_elevated(struct tb_options *options);
 
-/* Looking without building */
+/* Looking without building. The first two return 0, or EXIT_TBUILD for a package file that cannot be read. */
 
 /* Plans a build, and changes nothing. Sets the result's outcome, facts and plan, and adds them to the page. */
-void tb_doctor(const struct tb_options *options, struct tb_run_result *result, struct tb_buf *page);
+int tb_doctor(const struct tb_options *options, struct tb_run_result *result, struct tb_buf *page);
 /* Adds the plan as export lines, and says the rest. */
-void tb_exports(const struct tb_options *options, struct tb_buf *lines);
+int tb_exports(const struct tb_options *options, struct tb_buf *lines);
 
 enum { TB_MOST_INSTALLERS = 3 };
 

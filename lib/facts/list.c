@@ -37,6 +37,7 @@ static void describe_machine(struct tb_strv *list, const struct tb_facts *facts)
     set_version(list, "l4t", facts->board.l4t);
     set_text(list, "power_mode", facts->board.power_mode);
     set_versions(list, "gpu_archs", &facts->gpus);
+    set_text(list, "rocm_archs", facts->rocm.archs);
     set_number(list, "cores", facts->cores);
     if (memory->total_kib == 0)
         return;
@@ -58,6 +59,11 @@ static void describe_tools(struct tb_strv *list, const struct tb_facts *facts)
     set_version(list, "gcc", facts->tools.cxx.gcc);
     set_version(list, "clang", facts->tools.cxx.clang);
     set_version(list, "cmake", facts->tools.cmake);
+    set_version(list, "rocm", facts->rocm.version);
+    set_text(list, "rocm_home", facts->rocm.home);
+    set_version(list, "torch", facts->python.torch);
+    set_version(list, "torch_cuda", facts->python.torch_cuda);
+    set_version(list, "torch_rocm", facts->python.torch_rocm);
     set_version(list, "python", facts->python.version);
     set_text(list, "python_path", facts->python.path);
 }
@@ -68,6 +74,7 @@ static void describe_source(struct tb_strv *list, const struct tb_source *source
 
     set_text(list, "project", projects[source->project]);
     set_text(list, "tree", source->path);
+    set_text(list, "temporary_tree", source->temporary ? "true" : NULL);
     set_version(list, "pytorch", source->version);
     set_version(list, "min_python", source->min_python);
     set_version(list, "min_cmake", source->min_cmake);
@@ -78,9 +85,17 @@ static void describe_source(struct tb_strv *list, const struct tb_source *source
         set_number(list, "free_disk_kib", source->free_disk_kib);
 }
 
+const char *tb_facts_package(const struct tb_facts *facts)
+{
+    if (facts->source.project == TB_PROJECT_PYTORCH)
+        return "torch";
+    return facts->requirement_count > 0 ? facts->requirements[0].name : NULL;
+}
+
 void tb_facts_list(const struct tb_facts *facts, struct tb_strv *list)
 {
     describe_machine(list, facts);
     describe_tools(list, facts);
     describe_source(list, &facts->source);
+    set_text(list, "package", tb_facts_package(facts));
 }

@@ -2,7 +2,6 @@
 
 #include <glob.h>
 #include <libgen.h>
-#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -28,9 +27,20 @@ void reader_init(struct reader *reader, struct tb_facts *facts, const struct tb_
 
 void reader_done(struct reader *reader)
 {
+    struct tb_strv *lists[] = {&reader->projects,  &reader->groups,      &reader->not_isolated,
+                               &reader->no_binary, &reader->only_binary, &reader->files_read,
+                               &reader->sites,     &reader->amd_gpus,    &reader->scratch};
+
     for (size_t i = 0; i < PROBE_COUNT; i++)
         probe_done(&reader->probes[i]);
-    tb_strv_done(&reader->scratch);
+    for (size_t i = 0; i < TB_COUNT(lists); i++)
+        tb_strv_done(lists[i]);
+    for (size_t i = 0; i < reader->pattern_count; i++) {
+        regfree(&reader->patterns[i].regex);
+        free(reader->patterns[i].source);
+    }
+    free(reader->patterns);
+    tb_buf_done(&reader->text);
 }
 
 const char *reader_keep(struct reader *reader, const char *text)
@@ -53,6 +63,13 @@ const char *reader_lend(struct reader *reader, char *text)
 const char *command_variable(const struct reader *reader, const char *name)
 {
     return tb_vars_get_filled(&reader->facts->command.vars, name);
+}
+
+bool variable_is_on(const struct reader *reader, const char *name)
+{
+    const char *value = command_variable(reader, name);
+
+    return value && tb_is_one_of(value, "1 true True TRUE yes on");
 }
 
 /* The first of the names that passes a test. */
@@ -108,6 +125,10 @@ bool same_file(struct reader *reader, const char *a, const char *b)
 
 const char *find_program(struct reader *reader, const char *name)
 {
+    char *own = reader->environment && !strchr(name, '/') ? tb_find_program(name, reader->environment) : NULL;
+
+    if (own)
+        return reader_lend(reader, own);
     return reader_lend(reader, tb_find_program(strchr(name, '/') ? absolute_path(reader, name) : name,
                                                command_variable(reader, "PATH")));
 }
@@ -124,22 +145,48 @@ bool has_any_file(struct reader *reader, const char *folder, const char *names)
     return first_name(reader, folder, names, has_file);
 }
 
-const char *last_match(struct reader *reader, const char *folder, const char *pattern)
+void all_matches(const char *folder, const char *pattern, struct tb_strv *found)
 {
     TB_CLEANUP(tb_buf_done) struct tb_buf escaped = {0};
-    const char *last = NULL;
-    glob_t found;
+    glob_t paths;
 
     for (; *folder; folder++)
         tb_buf_printf(&escaped, "%s%c", strchr("*?[\\", *folder) ? "\\" : "", *folder);
     tb_buf_printf(&escaped, "/%s", pattern);
-    if (glob(escaped.data, GLOB_NOSORT, NULL, &found) == 0) {
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            if (!last || strverscmp(found.gl_pathv[i], last) > 0)
-                last = TEXT(reader, "%s", found.gl_pathv[i]);
-        globfree(&found);
+    if (glob(escaped.data, 0, NULL, &paths) == 0) {
+        tb_strv_add_all(found, paths.gl_pathv);
+        globfree(&paths);
     }
-    return last;
+}
+
+const char *last_match(struct reader *reader, const char *folder, const char *pattern)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv found = {0};
+    const char *last = NULL;
+
+    all_matches(folder, pattern, &found);
+    for (size_t i = 0; i < found.count; i++)
+        if (!last || strverscmp(found.items[i], last) > 0)
+            last = found.items[i];
+    return reader_lend(reader, tb_strdup_or_null(last));
+}
+
+const char *nearest_folder_with(struct reader *reader, const char *start, const char *name)
+{
+    const char *folder = resolved_path(reader, start);
+
+    while (!has_file(reader, folder, name) && strlen(folder) > 1)
+        folder = parent_folder(reader, folder);
+    return has_file(reader, folder, name) ? folder : NULL;
+}
+
+const char *user_cache_folder(struct reader *reader, const char *program)
+{
+    const char *cache = command_variable(reader, "XDG_CACHE_HOME"), *home = command_variable(reader, "HOME");
+
+    if (cache)
+        return TEXT(reader, "%s/%s", cache, program);
+    return home ? TEXT(reader, "%s/.cache/%s", home, program) : NULL;
 }
 
 const char *read_start(struct reader *reader, const char *path, size_t limit)
@@ -164,35 +211,68 @@ const char *read_text(struct reader *reader, const char *folder, const char *nam
     return read_start(reader, TEXT(reader, "%s/%s", folder, name), TEXT_LIMIT);
 }
 
-static void find_matches(const char *text, const char *pattern, size_t most, struct tb_strv *found)
+const char *read_list(struct reader *reader, const char *path)
 {
-    regex_t regex;
+    const char *text = read_start(reader, path, TEXT_LIMIT), *after_bom = tb_after(text, "\xef\xbb\xbf");
+    const char *wide = tb_after(text, "\xff\xfe");
+    struct tb_buf narrow = {0};
+
+    if (!wide)
+        return after_bom ? after_bom : text;
+    for (; wide[0] && wide[1]; wide += 2)
+        tb_buf_add(&narrow, wide, 1);
+    return reader_lend(reader, tb_buf_take(&narrow));
+}
+
+static void compile(regex_t *regex, const char *pattern)
+{
+    if (regcomp(regex, pattern, REG_EXTENDED | REG_NEWLINE) != 0)
+        abort(); /* patterns are constants */
+}
+
+/* A list of requirements puts each of its lines through the same few patterns. */
+static const regex_t *compiled(struct reader *reader, const char *source)
+{
+    for (size_t i = 0; i < reader->pattern_count; i++)
+        if (tb_equal(reader->patterns[i].source, source))
+            return &reader->patterns[i].regex;
+    reader->patterns = tb_resize(reader->patterns, reader->pattern_count + 1, sizeof *reader->patterns);
+
+    struct compiled_pattern *pattern = &reader->patterns[reader->pattern_count++];
+    pattern->source = tb_strdup(source);
+    compile(&pattern->regex, source);
+    return &pattern->regex;
+}
+
+static void find_matches(const char *text, const regex_t *regex, size_t most, struct tb_strv *found)
+{
     regmatch_t groups[2];
     regoff_t length = strlen(text);
 
-    if (regcomp(&regex, pattern, REG_EXTENDED | REG_NEWLINE) != 0)
-        abort(); /* patterns are constants */
     for (regoff_t at = 0; at < length && most > 0; at = TB_MAX(groups[0].rm_eo, at + 1), most--) {
         groups[0] = (regmatch_t){at, length};
-        if (regexec(&regex, text, TB_COUNT(groups), groups, REG_STARTEND) != 0)
+        if (regexec(regex, text, TB_COUNT(groups), groups, REG_STARTEND) != 0)
             break;
         regmatch_t wanted = groups[groups[1].rm_so >= 0];
         tb_strv_take(found, tb_strndup(text + wanted.rm_so, wanted.rm_eo - wanted.rm_so));
     }
-    regfree(&regex);
 }
 
 const char *match_first(struct reader *reader, const char *text, const char *pattern)
 {
     size_t before = reader->scratch.count;
 
-    find_matches(text, pattern, 1, &reader->scratch);
+    find_matches(text, compiled(reader, pattern), 1, &reader->scratch);
     return reader->scratch.count > before ? reader->scratch.items[before] : NULL;
 }
 
 void match_all(const char *text, const char *pattern, struct tb_strv *found)
 {
-    find_matches(text, pattern, SIZE_MAX, found);
+    regex_t regex;
+
+    compile(&regex, pattern);
+    find_matches(text, &regex, SIZE_MAX, found);
+    regfree(&regex);
 }
 
 tb_version match_version(struct reader *reader, const char *text, const char *pattern)
@@ -213,7 +293,7 @@ void add_archs(struct tb_versions *archs, const char *text, const char *prefix)
 struct probe_setting probe_setting(const struct reader *reader, enum probe_name name)
 {
     const struct tb_command *command = &reader->facts->command;
-    bool brief = name == PROBE_PIP || name == PROBE_POWER_MODE;
+    bool brief = name == PROBE_PIP || name == PROBE_POWER_MODE || name == PROBE_WHEEL;
 
     return (struct probe_setting){&command->vars, command->directory, brief ? BRIEF_PROBE_LIMIT_MS : PROBE_LIMIT_MS};
 }

@@ -6,6 +6,8 @@
 #include "probe.h"
 #include "tbuild/facts.h"
 
+#include <regex.h>
+
 enum probe_name {
     PROBE_PYTHON,
     PROBE_PIP,
@@ -20,14 +22,38 @@ enum probe_name {
     PROBE_GPU_NAMES,
     PROBE_DRIVER,
     PROBE_POWER_MODE,
+    PROBE_ROCM_ARCHS,
+    PROBE_WHEEL,
     PROBE_COUNT,
+};
+
+struct compiled_pattern {
+    char *source;
+    regex_t regex;
 };
 
 struct reader {
     struct tb_facts *facts;
-    const char *sysroot; /* "" for this machine */
-    bool on_sudos_path;  /* where the command's first word is looked up */
+    const char *sysroot;      /* "" for this machine */
+    bool on_sudos_path;       /* where the command's first word is looked up */
+    const char *environment;  /* the bin folder that `conda run` or its like puts first on PATH, or NULL */
+    bool unknown_environment; /* it does so, and the folder was not found */
+    bool runs_module;         /* uv run -m */
+    const struct tb_signature *signatures;
+
+    /* Gathered from the command */
+    struct tb_buf text;
+    struct tb_strv projects, groups;                     /* folders whose dependencies count, and their extras */
+    struct tb_strv not_isolated, no_binary, only_binary; /* lists of names */
+    struct tb_strv files_read;
+    const char *wheel_cache; /* the installer's, or NULL if it uses none */
+    bool always_pep517;
+
+    struct tb_strv sites; /* where the Python looks for packages */
+    struct tb_strv amd_gpus;
     struct tb_strv scratch;
+    struct compiled_pattern *patterns;
+    size_t pattern_count;
     struct probe probes[PROBE_COUNT];
 };
 
@@ -41,6 +67,7 @@ const char *reader_lend(struct reader *reader, char *text);       /* takes it ov
 
 /* A variable of the command, or NULL when it is unset or empty. */
 const char *command_variable(const struct reader *reader, const char *name);
+bool variable_is_on(const struct reader *reader, const char *name);
 /* The first that is set of several names, separated by spaces. */
 const char *first_variable_set(struct reader *reader, const char *names);
 
@@ -53,9 +80,21 @@ const char *find_program(struct reader *reader, const char *name);
 bool has_file(struct reader *reader, const char *folder, const char *name);
 bool has_any_file(struct reader *reader, const char *folder, const char *names);        /* separated by spaces */
 const char *last_match(struct reader *reader, const char *folder, const char *pattern); /* in version order */
+void all_matches(const char *folder, const char *pattern, struct tb_strv *found);
+const char *nearest_folder_with(struct reader *reader, const char *start, const char *name); /* upwards; or NULL */
+const char *user_cache_folder(struct reader *reader, const char *program);                   /* or NULL */
 /* The start of a file, or "". NUL bytes become newlines. read_text() takes up to 1 MiB. */
 const char *read_start(struct reader *reader, const char *path, size_t limit);
 const char *read_text(struct reader *reader, const char *folder, const char *name);
+/* A file that people edit by hand, less any byte order mark. UTF-16, which PowerShell writes, is read as ASCII. */
+const char *read_list(struct reader *reader, const char *path);
+
+/* toml.c. What is absent is "", but for toml_string(), where it is NULL. */
+const char *toml_table(struct reader *reader, const char *text, const char *name);
+void toml_fields(const char *table, struct tb_strv *fields); /* key=value, each value as it is written */
+const char *toml_value(struct reader *reader, const char *table, const char *key);
+const char *toml_string(struct reader *reader, const char *table, const char *key);
+void toml_strings(const char *value, struct tb_strv *strings);
 
 /* Extended regular expressions, in which ^ and $ match at each line. These give the first group, or the whole match. */
 const char *match_first(struct reader *reader, const char *text, const char *pattern);
@@ -75,19 +114,34 @@ json_t *python_answer(const char *output, struct tb_buf *rest);
 
 /* The readers, in the order of their calls. Those with probes come in two halves, so that all probes run at once. */
 void read_command(struct reader *reader, char *const *words);
+void settle_command(struct reader *reader);
 void read_source(struct reader *reader);
 void read_submodules(struct reader *reader, const char *setup_py);
 void read_cache(struct reader *reader);
+void read_extension_archs(struct reader *reader);
 void read_board(struct reader *reader);
 void start_python(struct reader *reader);
 void start_tools(struct reader *reader);
 void start_toolkit(struct reader *reader);
 void start_gpus(struct reader *reader);
+void start_rocm(struct reader *reader);
 void finish_gpus(struct reader *reader);
 void infer_board(struct reader *reader); /* a container hides the device tree, but no other GPU is a Jetson's kind */
 void finish_toolkit(struct reader *reader);
 void finish_tools(struct reader *reader);
+void finish_rocm(struct reader *reader);
 void finish_python(struct reader *reader);
+void read_installed(struct reader *reader);
+void settle_build(struct reader *reader, bool probed);
+
+/* Packages */
+const char *normal_name(struct reader *reader, const char *name);                      /* NULL stays NULL */
+bool lists_name(struct reader *reader, const struct tb_strv *lists, const char *name); /* each "a,b" or ":all:" */
+const char *declared_name(struct reader *reader, const char *folder);                  /* or NULL */
+const char *read_archived_setup_py(struct reader *reader, const char *path);           /* or NULL */
+/* These add to the facts' requirements, and return whether it is known to be an extension. */
+bool add_identified(struct reader *reader, struct tb_requirement requirement);
+bool add_tree(struct reader *reader, const char *folder);
 
 /* Makes a folder the source tree if it holds PyTorch or an extension. */
 bool recognise_source(struct reader *reader, const char *folder);

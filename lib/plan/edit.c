@@ -44,7 +44,19 @@ void tb_plan_add_change(struct tb_plan *plan, const char *name, const char *valu
 
 void force_value(struct planner *planner, const char *name, const char *value, const char *reason)
 {
-    tb_plan_add_change(planner->plan, name, value, reason);
+    struct tb_plan *plan = planner->plan;
+    struct tb_change *last = plan->change_count > 0 ? &plan->changes[plan->change_count - 1] : NULL;
+
+    /* Words that are added to a variable one after another are one change. */
+    if (last && tb_equal(last->name, name)) {
+        struct tb_change joined = {last->name, tb_strdup(value), tb_format("%s; %s", last->reason, reason)};
+
+        free(last->value);
+        free(last->reason);
+        *last = joined;
+    } else {
+        tb_plan_add_change(plan, name, value, reason);
+    }
     tb_vars_set(&planner->plan->vars, name, value);
 }
 
@@ -81,7 +93,7 @@ void add_warning(struct planner *planner, const char *kind, const char *text, co
 void add_refusal(struct planner *planner, const char *kind, const char *text, const char *remedy)
 {
     enum tb_entry entry = planner->facts->command.entry;
-    bool certain = entry != TB_ENTRY_UNKNOWN && entry != TB_ENTRY_SCRIPT;
+    bool certain = entry != TB_ENTRY_UNKNOWN && entry != TB_ENTRY_SCRIPT && planner->facts->source.path;
 
     tb_plan_add_finding(planner->plan, certain ? TB_REFUSAL : TB_WARNING, kind, text, remedy);
 }
@@ -89,6 +101,15 @@ void add_refusal(struct planner *planner, const char *kind, const char *text, co
 bool builds_pytorch(const struct planner *planner)
 {
     return planner->facts->source.project == TB_PROJECT_PYTORCH;
+}
+
+const char *install_command(struct planner *planner)
+{
+    const char *python = shell_word(planner, planner->facts->python.path);
+
+    return WORDS(planner,
+                 planner->facts->command.installer == TB_BY_UV ? "uv pip install --python %s" : "%s -m pip install",
+                 python);
 }
 
 bool tb_plan_refuses(const struct tb_plan *plan)
@@ -111,6 +132,13 @@ void tb_plan_done(struct tb_plan *plan)
         free(plan->findings[i].text);
         free(plan->findings[i].remedy);
     }
+    for (size_t i = 0; i < plan->expectation_count; i++) {
+        free(plan->expectations[i].package);
+        free(plan->expectations[i].modules);
+        free(plan->expectations[i].switch_advice);
+    }
+    free(plan->expectations);
+    free(plan->package);
     free(plan->changes);
     free(plan->findings);
     free(plan->stale_cache);

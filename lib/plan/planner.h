@@ -4,12 +4,38 @@
 
 #include "tbuild/plan.h"
 
+#define ARCH_LIST "TORCH_CUDA_ARCH_LIST"
+
+enum cuda_use {
+    CUDA_BUILT,
+    CUDA_LEFT_OUT,  /* for want of a switch, though there is a GPU or a list of them */
+    CUDA_NOT_ASKED, /* for want of a switch, and nothing says that it is wanted */
+    CUDA_DECLINED,  /* by the user, or for ROCm */
+};
+
+/* One package of the command. */
+struct part {
+    const struct tb_requirement *requirement;
+    const struct tb_package *package;
+    const char *name;
+    struct tb_strv values; /* for the package's conditions */
+    bool idle;             /* nothing of it is expected to be compiled, so it has no findings */
+    enum cuda_use cuda;
+    const char *switch_advice;
+    struct tb_versions archs; /* that it will be built for, as far as is known */
+};
+
 struct planner {
     const struct tb_facts *facts;
     const struct tb_plan_request *request;
     struct tb_plan *plan;
     struct tb_strv scratch;
     struct tb_versions archs; /* that CUDA code will be built for, as far as is known */
+    bool rocm, said_wheel;
+    struct part *parts;
+    size_t part_count;
+    bool compiles;   /* PyTorch, or a part that is not idle */
+    bool understood; /* the same, and not just guessed to be an extension */
 };
 
 /* A string that lasts as long as the planner. */
@@ -35,6 +61,47 @@ void add_hint(struct planner *planner, const char *kind, const char *text, const
 void add_warning(struct planner *planner, const char *kind, const char *text, const char *remedy);
 /* Only a warning where the command is a script, which may put the matter right itself. */
 void add_refusal(struct planner *planner, const char *kind, const char *text, const char *remedy);
+const char *install_command(struct planner *planner); /* for the build's Python, which must be known */
+
+/* part.c */
+
+void part_init(struct part *part, struct planner *planner, const struct tb_requirement *requirement);
+void part_done(struct part *part);
+const char *part_value(const struct part *part, enum tb_key key);
+bool part_uses(const struct part *part, const char *word);
+bool part_is_satisfied(const struct planner *planner, const struct part *part); /* by what is installed */
+/* A refusal is only a warning unless the package's source is at hand. */
+void part_finding(struct planner *planner, const struct part *part, enum tb_level level, const char *kind,
+                  const char *text, const char *remedy);
+void part_offer(struct planner *planner, const struct part *part, const char *name, const char *value,
+                const char *reason);
+bool script_sets(struct planner *planner, const char *name);
+const char *with_words(struct planner *planner, const char *name, const char *words); /* after the planned value */
+
+/* gpu_code.c. Where `allowed` is empty, any architecture is. */
+
+enum spelling { SPELLING_TORCH, SPELLING_DOTTED, SPELLING_UNDOTTED };
+
+bool toolkit_lacks(const struct planner *planner, tb_version arch);
+const char *describe_unknown(struct planner *planner, tb_version arch);
+tb_version arch_of_gpu(const struct planner *planner, tb_version gpu);
+/* The GPU's own architecture, else the newest whose PTX it can run, else 0. */
+tb_version nearest_arch(const struct planner *planner, tb_version gpu, const struct tb_versions *allowed);
+const char *list_for_gpus(struct planner *planner, const struct tb_versions *allowed); /* in torch's spelling, or "" */
+void add_to_list(struct tb_buf *list, tb_version arch, bool ptx);
+/* Takes any spelling. False if the list also holds names, such as "Pascal". */
+bool parse_arch_list(const char *list, struct tb_versions *archs);
+const char *spell_archs(struct planner *planner, const struct tb_versions *archs, enum spelling spelling);
+const char *misspelled_arch(struct planner *planner, const char *list, enum spelling spelling); /* a word, or NULL */
+
+/* target_gpu.c */
+
+const char *no_gpu_kind(const struct planner *planner);
+const char *describe_no_gpu(struct planner *planner);
+/* `define` is the option inside the variable, or NULL. */
+const char *advise_naming_gpu(struct planner *planner, const char *variable, const char *define,
+                              enum spelling spelling);
+void note_wheel_for_this_gpu(struct planner *planner, const char *setting, const char *list, const char *example);
 
 /* switches.c: USE_x and BUILD_x, in each era's spelling. */
 
@@ -76,5 +143,20 @@ void plan_jobs(struct planner *planner);
 void check_tree(struct planner *planner);
 void check_python(struct planner *planner);
 void check_machine(struct planner *planner);
+
+bool chooses_rocm(struct planner *planner);
+void plan_pytorch_rocm(struct planner *planner);
+void plan_package_rocm(struct planner *planner, const struct part *part);
+
+void make_parts(struct planner *planner);
+void choose_cuda(struct planner *planner, struct part *part);
+void check_cuda(struct planner *planner, const struct part *part);
+const char *given_archs(struct planner *planner, const struct part *part); /* the user's list, in its own variable */
+void plan_package_archs(struct planner *planner, struct part *part);
+void plan_package_jobs(struct planner *planner);
+void apply_description(struct planner *planner, const struct part *part);
+void add_expectation(struct planner *planner, const struct part *part);
+void check_installer(struct planner *planner, const struct part *part);
+void check_installation(struct planner *planner);
 
 #endif

@@ -30,6 +30,7 @@ static const char *const build_variables[] = {
     "BLAS",
     "DEBUG",
     "FORCE_CUDA",
+    "SKBUILD_*",
     "*LIBRARY_PATH",
     "*_INCLUDE_PATH",
     "PKG_CONFIG_PATH",
@@ -55,7 +56,7 @@ static bool matches_any(const char *name, const char *const *patterns, size_t co
 
 bool tb_plan_is_build_variable(const char *name)
 {
-    return matches_any(name, build_variables, TB_COUNT(build_variables)) &&
+    return (matches_any(name, build_variables, TB_COUNT(build_variables)) || tb_packages_use_variable(name)) &&
            !matches_any(name, other_variables, TB_COUNT(other_variables));
 }
 

@@ -142,6 +142,8 @@ static json_t *facts_json(const struct tb_strv *facts)
         if (tb_equal(name, "cores") || tb_ends_with(name, "_kib"))
             json_object_iter_set_new(object, json_object_key_to_iter(name),
                                      json_integer(strtoll(json_string_value(value), NULL, 10)));
+        else if (tb_equal(name, "temporary_tree"))
+            json_object_iter_set_new(object, json_object_key_to_iter(name), json_true());
     }
     return object;
 }

@@ -63,6 +63,8 @@ static void parse_vars(const json_t *object, struct tb_strv *vars)
             tb_strv_take(vars, tb_format("%s=%s", name, json_string_value(value)));
         else if (json_is_number(value))
             tb_strv_take(vars, tb_format("%s=%.0f", name, json_number_value(value)));
+        else if (json_is_true(value))
+            tb_vars_set(vars, name, "true");
     }
 }
 

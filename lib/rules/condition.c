@@ -4,20 +4,25 @@
 #include <ctype.h>
 #include <string.h>
 
-static const char fact_names[] = "board soc jetpack gpu_archs cuda gcc cmake python pytorch project cores memory_kib "
-                                 "swap_kib jobs";
+static const char fact_names[] = "board soc jetpack gpu_archs cuda cudnn gcc cmake python pytorch project cores "
+                                 "memory_kib swap_kib jobs package temporary_tree torch torch_cuda torch_rocm rocm "
+                                 "rocm_archs";
+/* Only a package file is told these. */
+static const char package_names[] = "from version source arguments variables isolated begun builds_cuda builds_rocm "
+                                    "archs undotted_archs mismatch";
 
 const char *read_value_name(const char *text, char name[VALUE_NAME_SIZE])
 {
-    size_t length = *text == '$';
+    size_t prefix = tb_after(text, "-D") ? 2 : *text == '$', length = prefix;
 
     while (isalnum((unsigned char)text[length]) || text[length] == '_')
         length++;
-    if (length == 0 || length >= VALUE_NAME_SIZE)
+    if (length == prefix || length >= VALUE_NAME_SIZE)
         return NULL;
     *(char *)mempcpy(name, text, length) = '\0';
     bool group = length == 1 && name[0] >= '1' && name[0] <= '9';
-    return group || (name[0] == '$' && length > 1) || tb_is_one_of(name, fact_names) ? text + length : NULL;
+    bool known = group || prefix > 0 || tb_is_one_of(name, fact_names) || tb_is_one_of(name, package_names);
+    return known ? text + length : NULL;
 }
 
 static const char *as_switch(const char *value)
@@ -66,13 +71,22 @@ static bool compares(const char *actual, const char *relation, const char *wante
     return strchr(relation, order < 0 ? '<' : order > 0 ? '>' : '=') != NULL;
 }
 
+static const char *take_word(char **words)
+{
+    const char *word = strsep(words, " \t");
+
+    if (*words)
+        *words += strspn(*words, " \t");
+    return word;
+}
+
 /* Returns 1 or 0, or -1 when the condition is not "[!]name [relation value]". It is cut up in place. */
 static int evaluate(char *condition, const struct tb_strv *values)
 {
     char name[VALUE_NAME_SIZE], *words = tb_trim(condition);
     bool negated = *words == '!';
-    const char *name_end = read_value_name(strsep(&words, " ") + negated, name);
-    const char *relation = words ? strsep(&words, " ") : "";
+    const char *name_end = read_value_name(take_word(&words) + negated, name);
+    const char *relation = words ? take_word(&words) : "";
 
     if (!name_end || *name_end || (*relation && (!words || !tb_is_one_of(relation, "= < <= > >= ~"))))
         return -1;
@@ -97,7 +111,7 @@ bool tb_condition_holds(const char *condition, const struct tb_strv *values)
     return !condition || evaluate_all(condition, values) > 0;
 }
 
-const char *condition_mistake(const char *condition)
+const char *tb_condition_mistake(const char *condition)
 {
     return evaluate_all(condition, &(struct tb_strv){0}) < 0
                ? "a condition is a fact or a $VARIABLE, then = < <= > >= or ~ and a value, with spaces between"

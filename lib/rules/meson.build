@@ -1,1 +1,4 @@
-lib_sources += files('condition.c', 'matcher.c', 'parser.c', 'pattern.c', 'prefilter.c', 'rules.c', 'template.c')
+embed = find_program('embed.sh')
+
+lib_sources += files(
+  'condition.c', 'folder.c', 'lines.c', 'matcher.c', 'parser.c', 'pattern.c', 'prefilter.c', 'rules.c', 'template.c')

@@ -1,4 +1,4 @@
-/* Reads a rule file: "[kind]" starts a rule, "key: value" lines fill it, and an indented line continues a value. */
+/* Reads a rule file, in which each section is a rule. */
 #include "pattern.h"
 #include "syntax.h"
 
@@ -81,8 +81,8 @@ static bool add_step(struct parser *parser, enum tb_action action, const char *c
     rule->steps = tb_resize(rule->steps, rule->step_count + 1, sizeof *rule->steps);
     rule->steps[rule->step_count++] =
         (struct tb_rule_step){action, condition ? tb_strdup(condition) : NULL, tb_strdup(text)};
-    return accept_unless(parser, condition ? condition_mistake(condition) : NULL) &&
-           accept_unless(parser, template_mistake(text));
+    return accept_unless(parser, condition ? tb_condition_mistake(condition) : NULL) &&
+           accept_unless(parser, tb_template_mistake(text));
 }
 
 static bool add_fix(struct parser *parser, const char *condition, char *value)
@@ -144,35 +144,13 @@ static bool set_field(struct parser *parser, const char *key, const char *condit
     if (tb_equal(key, "role"))
         return set_role(parser, value);
     if (tb_equal(key, "why"))
-        return set_once(parser, key, &rule->why, value, template_mistake(value));
+        return set_once(parser, key, &rule->why, value, tb_template_mistake(value));
     if (tb_equal(key, "if"))
-        return set_once(parser, key, &rule->condition, value, condition_mistake(value));
+        return set_once(parser, key, &rule->condition, value, tb_condition_mistake(value));
     if (tb_equal(key, "learn"))
         return strchr(value, '=') ? add_step(parser, TB_ACTION_LEARN, NULL, value)
                                   : reject(parser, "expected name=value");
     return reject(parser, "unknown key '%s'", key);
-}
-
-/* "key: value" or "key if conditions: value" */
-static bool read_field(struct parser *parser, char *entry)
-{
-    char *value = strchr(entry, ':');
-
-    if (!value)
-        return reject(parser, "expected '[kind]' or 'key: value'");
-    if (!parser->rule)
-        return reject(parser, "expected '[kind]' before the first key");
-    *value++ = '\0';
-    if (tb_is_one_of(entry, "example then expect"))
-        return true; /* only tests read these */
-
-    char *condition = strstr(entry, " if ");
-    if (condition) {
-        *condition = '\0';
-        condition += strlen(" if ");
-    }
-    value = tb_trim(value);
-    return *value ? set_field(parser, tb_trim(entry), condition, value) : reject(parser, "'%s' has no value", entry);
 }
 
 static bool end_rule(struct parser *parser)
@@ -191,58 +169,42 @@ static bool end_rule(struct parser *parser)
     return reject(parser, "[%s] has no 'match'", rule->kind);
 }
 
-static bool begin_rule(struct parser *parser, const char *entry)
+static bool begin_rule(struct parser *parser, const char *kind)
 {
     struct tb_rules *rules = parser->rules;
-    size_t length = strspn(entry + 1, "abcdefghijklmnopqrstuvwxyz0123456789-");
 
     if (!end_rule(parser))
         return false;
-    if (length == 0 || !tb_equal(entry + 1 + length, "]"))
-        return reject(parser, "a kind is written [like-this], in small letters, digits and dashes");
     rules->items = tb_resize(rules->items, rules->count + 1, sizeof *rules->items);
     parser->rule = &rules->items[rules->count++];
-    *parser->rule = (struct tb_rule){.kind = tb_strndup(entry + 1, length)};
+    *parser->rule = (struct tb_rule){.kind = tb_strdup(kind)};
     parser->has_role = false;
     parser->rule_line = parser->line;
     return true;
 }
 
-/* Takes one line and the indented lines that continue it. Returns how many that was. */
-static unsigned take_entry(const char **text, struct tb_buf *entry)
+static bool read_entry(struct parser *parser, const struct tb_lines *lines)
 {
-    unsigned lines = 0;
-
-    tb_buf_clear(entry);
-    do {
-        const char *start = *text + strspn(*text, " \t"), *end = strchrnul(start, '\n');
-
-        *text = end + (*end == '\n');
-        while (end > start && strchr(" \t\r", end[-1]))
-            end--;
-        if (entry->length > 0 && end > start)
-            tb_buf_puts(entry, " ");
-        if (*start != '#')
-            tb_buf_add(entry, start, end - start);
-        lines++;
-    } while (entry->length > 0 && (**text == ' ' || **text == '\t'));
-    return lines;
+    parser->line = lines->number;
+    if (lines->mistake.length > 0)
+        return reject(parser, "%s", lines->mistake.data);
+    if (lines->section)
+        return begin_rule(parser, lines->section);
+    if (!parser->rule || tb_lines_is_example(lines))
+        return true;
+    return *lines->value ? set_field(parser, lines->key, lines->condition, lines->value)
+                         : reject(parser, "'%s' has no value", lines->key);
 }
 
 int tb_rules_parse(struct tb_rules *rules, const char *file, const char *text, bool compile, struct tb_buf *problem)
 {
-    struct parser parser = {.rules = rules, .compile = compile, .line = 1};
-    TB_CLEANUP(tb_buf_done) struct tb_buf entry = {0};
-    const char *after_bom = tb_after(text, "\xef\xbb\xbf");
+    struct parser parser = {.rules = rules, .compile = compile};
+    TB_CLEANUP(tb_lines_done) struct tb_lines lines;
     bool ok = true;
 
-    for (text = after_bom ? after_bom : text; ok && *text;) {
-        unsigned lines = take_entry(&text, &entry);
-
-        if (entry.length > 0)
-            ok = entry.data[0] == '[' ? begin_rule(&parser, entry.data) : read_field(&parser, entry.data);
-        parser.line += ok ? lines : 0;
-    }
+    tb_lines_init(&lines, text, "kind");
+    while (ok && tb_lines_next(&lines))
+        ok = read_entry(&parser, &lines);
     ok = ok && end_rule(&parser);
     if (!ok)
         tb_buf_printf(problem, "%s:%u: %s", file, parser.line, tb_buf_text(&parser.mistake));

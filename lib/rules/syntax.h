@@ -8,8 +8,5 @@ enum { VALUE_NAME_SIZE = 64, ROLE_COUNT = 14 };
 
 /* Reads the name of a fact, a variable or a group. Returns what follows it, or NULL when it is none of these. */
 const char *read_value_name(const char *text, char name[VALUE_NAME_SIZE]);
-/* Each returns NULL, or what is wrong. */
-const char *condition_mistake(const char *condition);
-const char *template_mistake(const char *template);
 
 #endif

@@ -36,7 +36,7 @@ char *tb_template_fill(const char *template, const struct tb_strv *values)
     return tb_buf_take(&out);
 }
 
-const char *template_mistake(const char *template)
+const char *tb_template_mistake(const char *template)
 {
     char name[VALUE_NAME_SIZE];
     const char *fallback;

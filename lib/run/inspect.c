@@ -17,10 +17,17 @@ static void die_if_cancelled(void)
         raise(signal);
 }
 
-static void inspect(struct preflight *preflight, const struct tb_options *options)
+static int load_packages(struct tb_packages *packages, const struct tb_options *options)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf problem = {0};
+
+    return tb_packages_load(packages, options->rules, &problem) < 0 ? tb_fail("%s", problem.data) : 0;
+}
+
+static void inspect(struct preflight *preflight, const struct tb_options *options, const struct tb_packages *packages)
 {
     tb_signals_catch();
-    preflight_init(preflight, options, true);
+    preflight_init(preflight, options, packages, true);
     die_if_cancelled();
     preflight_lock(preflight);
     if (preflight->lock >= 0)
@@ -43,7 +50,7 @@ static void add_plan(struct tb_buf *page, const struct preflight *preflight)
     }
     for (size_t i = 0; i < preflight->repairs.count; i++)
         tb_buf_add_line(page, "  %s", preflight->repairs.items[i]);
-    if (!preflight->facts.source.path)
+    if (preflight->facts.source.project == TB_PROJECT_OTHER)
         tb_buf_puts(page, "  no changes: this is not a build of PyTorch or of an extension\n");
     else if (plan->change_count + preflight->repairs.count == 0)
         tb_buf_puts(page, "  no changes\n");
@@ -62,33 +69,41 @@ static void add_findings(struct tb_buf *page, const struct tb_plan *plan)
     }
 }
 
-void tb_doctor(const struct tb_options *options, struct tb_run_result *result, struct tb_buf *page)
+int tb_doctor(const struct tb_options *options, struct tb_run_result *result, struct tb_buf *page)
 {
-    TB_CLEANUP(preflight_done) struct preflight preflight;
+    TB_CLEANUP(tb_packages_done) struct tb_packages packages = {0};
+    TB_CLEANUP(preflight_done) struct preflight preflight = {.lock = -1};
 
-    inspect(&preflight, options);
+    if (load_packages(&packages, options) != 0)
+        return EXIT_TBUILD;
+    inspect(&preflight, options, &packages);
     preflight_describe(&preflight, result);
     result->outcome = preflight_refuses(&preflight) ? TB_REFUSED : TB_OK;
     tb_report_facts(&result->facts, page);
     add_plan(page, &preflight);
     add_findings(page, &result->plan);
+    return 0;
 }
 
-void tb_exports(const struct tb_options *options, struct tb_buf *lines)
+int tb_exports(const struct tb_options *options, struct tb_buf *lines)
 {
-    TB_CLEANUP(preflight_done) struct preflight preflight;
+    TB_CLEANUP(tb_packages_done) struct tb_packages packages = {0};
+    TB_CLEANUP(preflight_done) struct preflight preflight = {.lock = -1};
 
-    inspect(&preflight, options);
+    if (load_packages(&packages, options) != 0)
+        return EXIT_TBUILD;
+    inspect(&preflight, options, &packages);
     for (size_t i = 0; i < preflight.plan.change_count; i++) {
         tb_buf_printf(lines, "export %s=", preflight.plan.changes[i].name);
         tb_buf_add_quoted(lines, preflight.plan.changes[i].value);
         tb_buf_puts(lines, "\n");
     }
-    if (!preflight.facts.source.path)
+    if (preflight.facts.source.project == TB_PROJECT_OTHER)
         tb_say("nothing to set: this is not a build of PyTorch or of an extension");
     if (preflight.plan.stale_cache)
         tb_say("move %s aside before you build: %s", preflight.facts.cache.path, preflight.plan.stale_cache);
     preflight_announce_findings(&preflight, true);
+    return 0;
 }
 
 /* python, python3 and python3.6 in one folder are the same if they also give the same answer. */

@@ -1,17 +1,7 @@
 /* Follows a command through its wrappers, shells and interpreters to the tree that it builds. */
-#include "../reader.h"
+#include "command.h"
 
 #include <string.h>
-
-#define TARGET_OPTIONS "--prefix --root --home --target -t --install-dir --install-lib --install-platlib"
-#define PIP_VALUE_OPTIONS                                                                                         \
-    "-r --requirement -c --constraint -t --target --prefix --root -w --wheel-dir -f --find-links -i --index-url " \
-    "--extra-index-url --cache-dir --log --src -C --config-settings --python -p"
-
-/* As Debian and Ubuntu set it. Only root can read what it really is. */
-#define SUDO_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
-enum { SCRIPT_LIMIT = 16 * 1024 };
 
 /* Whether any word is one of the options, alone or before "=". */
 static bool has_option(struct reader *reader, char *const *words, const char *options)
@@ -20,37 +10,6 @@ static bool has_option(struct reader *reader, char *const *words, const char *op
         if (tb_is_one_of(reader_lend(reader, tb_name_of(*words)), options))
             return true;
     return false;
-}
-
-static const char *find_command(struct reader *reader, const char *name)
-{
-    const char *found =
-        reader->on_sudos_path && !strchr(name, '/') ? reader_lend(reader, tb_find_program(name, SUDO_PATH)) : NULL;
-
-    return found ? found : find_program(reader, name);
-}
-
-static bool is_python(const char *program)
-{
-    const char *version = tb_after(tb_basename(program), "python");
-
-    return version && !version[strspn(version, "0123456789.dmt")];
-}
-
-/* A build script is short. This keeps a generated `configure` from costing time. */
-static const char *read_script(struct reader *reader, const char *path)
-{
-    return read_start(reader, path, SCRIPT_LIMIT);
-}
-
-const char *script_python(struct reader *reader, const char *path)
-{
-    const char *line = tb_after(read_script(reader, path), "#!");
-    const char *program = line ? match_first(reader, line, "\\`[^\n]*\\<env +([^ \r\n]+)") : NULL;
-
-    if (line && !program)
-        program = match_first(reader, line, "\\` *([^ \r\n]+)");
-    return program && is_python(program) ? find_program(reader, program) : NULL;
 }
 
 static void follow_setup_py(struct reader *reader, char *const *words)
@@ -63,59 +22,49 @@ static void follow_setup_py(struct reader *reader, char *const *words)
     if (has_option(reader, words, command->verb ? "--help -h" : "clean egg_info dist_info sdist --help -h --version"))
         return;
     command->entry = TB_ENTRY_SETUP_PY;
+    command->isolated = false;
     command->editable = has_option(reader, words, "develop");
     command->installs = (command->editable || has_option(reader, words, "install")) &&
                         !has_option(reader, words, "--uninstall --cmake-only");
     command->installs_elsewhere = has_option(reader, words, TARGET_OPTIONS " -d");
     command->chooses_target = command->installs_elsewhere || has_option(reader, words, "--user");
+    command->makes_wheel = has_option(reader, words, "bdist_wheel");
     command->resets_cache = has_option(reader, words, "--cmake clean");
     recognise_source(reader, parent_folder(reader, absolute_path(reader, words[0])));
 }
 
-static void follow_pip(struct reader *reader, char *const *words)
+static void follow(struct reader *reader, char *const *words);
+
+static bool names_installer(struct reader *reader, const char *word)
 {
-    struct tb_command *command = &reader->facts->command;
-    const char *isolation =
-        command_variable(reader, "PIP_NO_BUILD_ISOLATION"); /* pip reads it backwards: 0 turns it off */
-
-    if (!has_option(reader, words, "install wheel"))
-        return;
-    command->entry = TB_ENTRY_PIP;
-    command->installs = has_option(reader, words, "install") && !has_option(reader, words, "--dry-run");
-    command->editable = has_option(reader, words, "-e --editable -ve");
-    command->installs_elsewhere =
-        has_option(reader, words, TARGET_OPTIONS) || first_variable_set(reader, "PIP_TARGET PIP_PREFIX");
-    command->chooses_target =
-        command->installs_elsewhere || has_option(reader, words, "--user") || command_variable(reader, "PIP_USER");
-    command->isolated = !has_option(reader, words, "--no-build-isolation --no-use-pep517") &&
-                        !(isolation && tb_is_one_of(isolation, "0 false no off"));
-    for (words++; *words; words++) {
-        const char *path = match_first(reader, *words, "^-e(.+)|^--editable=.+|^[^-].*");
-
-        path = path && tb_after(path, "--editable=") ? strchr(path, '=') + 1 : path;
-        if (tb_is_one_of(*words, PIP_VALUE_OPTIONS) && words[1])
-            words++;
-        else if (path && (path[0] == '.' || strchr(path, '/')) &&
-                 recognise_source(reader, reader_lend(reader, tb_strndup(path, strcspn(path, "[")))))
-            return;
-    }
+    return match_first(reader, tb_basename(word), "^(pip[0-9.]*|uv|poetry)$");
 }
 
-static void follow_build_module(struct reader *reader, char *const *words)
+/* Only their requirements are taken: which of a script's commands run, and with which Python, is not known. */
+static void follow_installers(struct reader *reader, const char *text)
 {
-    const char *folder = ".";
+    struct tb_facts *facts = reader->facts;
+    struct tb_command before = facts->command;
+    size_t count = facts->requirement_count;
 
-    if (has_option(reader, words, "--sdist -s") && !has_option(reader, words, "--wheel -w"))
-        return;
-    reader->facts->command.entry = TB_ENTRY_BUILD;
-    reader->facts->command.isolated = !has_option(reader, words, "--no-isolation -n -nw -wn -nwx -wnx");
-    for (words++; *words; words++) {
-        if (tb_is_one_of(*words, "-o --outdir -C --config-setting --installer") && words[1])
-            words++;
-        else if (**words != '-')
-            folder = *words;
+    while (*text) {
+        TB_CLEANUP(tb_strv_done) struct tb_strv words = {0};
+        size_t first = 0, known = facts->requirement_count;
+
+        text = take_shell_command(text, &words);
+        while (first < words.count && !names_installer(reader, words.items[first]))
+            first++;
+        if (first + 1 >= words.count || tb_is_one_of(words.items[0], "echo printf") || tb_strv_has(&words, "run"))
+            continue;
+        follow(reader, words.items + first);
+        for (size_t i = known; i < facts->requirement_count && !facts->command.isolated; i++)
+            tb_strv_add(&reader->not_isolated, facts->requirements[i].name ? facts->requirements[i].name : "");
     }
-    recognise_source(reader, folder);
+    before.isolated = facts->requirement_count > count;
+    before.installer = facts->command.installer;
+    before.entry = before.isolated ? TB_ENTRY_SCRIPT : before.entry;
+    facts->command = before;
+    reader->environment = NULL;
 }
 
 /* A script is not interpreted: its tree is the first that it plainly enters, else the nearest to hand. */
@@ -124,6 +73,7 @@ static void follow_script(struct reader *reader, const char *text, const char *f
     TB_CLEANUP(tb_strv_done) struct tb_strv entered = {0};
     bool found = false;
 
+    tb_buf_printf(&reader->text, "\n%s", text);
     if (match_first(reader, text, "setup\\.py|build_libtorch\\.py|-m +build\\>|pip[0-9.]* .*(install|wheel).* \\."))
         reader->facts->command.entry = TB_ENTRY_SCRIPT;
     match_all(text, "\\<cd +[\"']?([^ \t\"';&|)]+)", &entered);
@@ -136,6 +86,8 @@ static void follow_script(struct reader *reader, const char *text, const char *f
     if (!found && !recognise_source(reader, ".") && folder && reader->facts->command.entry == TB_ENTRY_SCRIPT &&
         !recognise_source(reader, folder))
         recognise_source(reader, parent_folder(reader, folder));
+    if (!reader->facts->source.path)
+        follow_installers(reader, text);
 }
 
 static void follow_file(struct reader *reader, char *const *words)
@@ -154,35 +106,59 @@ static void follow_file(struct reader *reader, char *const *words)
     }
 }
 
-static void follow_python(struct reader *reader, char *const *words)
+/* `uv run` and its like have chosen a Python already, or could not tell which. */
+static void choose_python(struct reader *reader, const char *python)
 {
-    reader->facts->command.python = reader_keep(reader, find_command(reader, words[0]));
-    for (words++; *words && **words == '-' && !tb_is_one_of(*words, "- -c") && !tb_after(*words, "-m"); words++)
-        if (tb_is_one_of(*words, "-W -X") && words[1])
-            words++;
-    if (tb_equal(*words, "-m") && words[1])
-        words++;
+    reader->facts->command.python = reader->unknown_environment ? NULL : reader_keep(reader, python);
+}
 
-    const char *module = *words && tb_after(*words, "-m") ? *words + 2 : *words;
-    if (tb_equal(module, "pip"))
-        follow_pip(reader, words);
-    else if (tb_equal(module, "build"))
-        follow_build_module(reader, words);
-    else if (module && module[0] != '-')
-        follow_file(reader, words);
+static void follow_nested(struct reader *reader, char *const *words);
+
+/* Returns false unless it is a front end. */
+static bool follow_tool(struct reader *reader, const char *name, char *const *arguments)
+{
+    if (tb_equal(name, "pip"))
+        follow_pip(reader, arguments);
+    else if (tb_is_one_of(name, "build pyproject-build"))
+        follow_build_module(reader, arguments);
+    else if (tb_equal(name, "spin"))
+        follow_spin(reader, arguments);
+    else if (tb_equal(name, "uv"))
+        follow_nested(reader, follow_uv(reader, arguments));
+    else if (tb_equal(name, "poetry"))
+        follow_nested(reader, follow_poetry(reader, arguments));
     else
+        return false;
+    return true;
+}
+
+static void follow_module(struct reader *reader, const char *module, char *const *arguments)
+{
+    const char *python = reader->facts->command.python;
+
+    /* Run this way, uv takes the Python's own environment. */
+    if (tb_equal(module, "uv") && python)
+        reader->environment = parent_folder(reader, python);
+    if (!follow_tool(reader, module, arguments))
         recognise_source(reader, ".");
 }
 
-/* pip is a script whose first line names its Python, or a shim that stands beside one. */
-const char *pip_python(struct reader *reader, const char *name)
+static void follow_python(struct reader *reader, char *const *words)
 {
-    const char *pip = find_command(reader, name), *python = pip ? script_python(reader, pip) : NULL;
+    choose_python(reader, find_command(reader, words[0]));
+    for (words++; *words && **words == '-' && !tb_is_one_of(*words, "- -c"); words++) {
+        const char *module = match_first(reader, *words, "^-[A-Za-ln-z]*(m.*)");
 
-    if (python || !pip)
-        return python;
-    return find_program(reader,
-                        TEXT(reader, "%s/python%s", parent_folder(reader, pip), tb_after(tb_basename(pip), "pip")));
+        if (module && (module[1] || words[1])) {
+            follow_module(reader, module[1] ? module + 1 : words[1], words + (module[1] ? 1 : 2));
+            return;
+        }
+        words += tb_is_one_of(*words, "-W -X") && words[1];
+    }
+    if (*words && **words != '-')
+        follow_file(reader, words);
+    else
+        recognise_source(reader, ".");
 }
 
 /* Of a shell, the word after its options: a file's name, or with -c the script itself. */
@@ -199,18 +175,24 @@ static char *const *find_script(char *const *words, bool *ret_inline)
 
 static void follow_program(struct reader *reader, char *const *words)
 {
-    struct tb_command *command = &reader->facts->command;
     const char *name = tb_basename(words[0]), *pip_version = tb_after(name, "pip");
 
     if (is_python(name)) {
         follow_python(reader, words);
     } else if (pip_version && !pip_version[strspn(pip_version, "0123456789.")]) {
-        command->python = reader_keep(reader, pip_python(reader, words[0]));
-        follow_pip(reader, words);
-    } else if (tb_equal(name, "uv") && tb_equal(words[1], "pip")) {
+        choose_python(reader, pip_python(reader, words[0]));
         follow_pip(reader, words + 1);
+    } else if (tb_is_one_of(name, "uv poetry spin pyproject-build")) {
+        const char *path = find_command(reader, words[0]);
+
+        choose_python(reader, path ? script_python(reader, path) : NULL);
+        follow_tool(reader, name, words + 1);
+    } else if (tb_is_one_of(name, "conda mamba micromamba")) {
+        follow_nested(reader, follow_conda(reader, words[0], words + 1));
     } else if (name != words[0] && tb_after(read_script(reader, absolute_path(reader, words[0])), "#!")) {
-        command->python = reader_keep(reader, script_python(reader, absolute_path(reader, words[0])));
+        choose_python(reader, script_python(reader, absolute_path(reader, words[0])));
+        follow_file(reader, words);
+    } else if (reader->facts->command.nested && tb_ends_with(name, ".py")) {
         follow_file(reader, words);
     } else {
         recognise_source(reader, ".");
@@ -266,19 +248,40 @@ static void apply_wrapper(struct reader *reader, char *const *words, const struc
     }
 }
 
+/* Returns how many words they take up. */
+static size_t apply_wrappers(struct reader *reader, char *const *words)
+{
+    struct tb_wrapper wrapper;
+    size_t start = 0;
+
+    for (; tb_wrapper_split(words + start, &wrapper); start += wrapper.command)
+        apply_wrapper(reader, words + start, &wrapper);
+    return start;
+}
+
+static void follow_nested(struct reader *reader, char *const *words)
+{
+    if (!words)
+        return;
+    reader->facts->command.nested = true;
+    if (reader->runs_module)
+        follow_tool(reader, words[0], words + 1);
+    else
+        follow(reader, words + apply_wrappers(reader, words));
+}
+
 void read_command(struct reader *reader, char *const *words)
 {
     struct tb_command *command = &reader->facts->command;
-    struct tb_wrapper wrapper;
 
     if (!words) {
         command->entry = TB_ENTRY_ASSUMED;
-        command->python =
-            reader_keep(reader, find_program(reader, find_program(reader, "python3") ? "python3" : "python"));
+        choose_python(reader, find_program(reader, find_program(reader, "python3") ? "python3" : "python"));
         recognise_source(reader, ".");
         return;
     }
-    for (; tb_wrapper_split(words + command->start, &wrapper); command->start += wrapper.command)
-        apply_wrapper(reader, words + command->start, &wrapper);
+    command->start = apply_wrappers(reader, words);
+    for (char *const *word = words + command->start; *word; word++)
+        tb_buf_printf(&reader->text, " %s", *word);
     follow(reader, words + command->start);
 }

@@ -69,7 +69,6 @@ static void adopt_chip(struct reader *reader, const struct chip *chip)
     board->model = model ? reader_keep(reader, model) : chip->family;
     board->soc = chip->soc;
     board->arch = chip->arch;
-    read_release(reader);
 }
 
 void read_board(struct reader *reader)
@@ -77,6 +76,7 @@ void read_board(struct reader *reader)
     struct tb_board *board = &reader->facts->board;
     const char *compatible = read_device_tree(reader, "compatible");
 
+    read_release(reader);
     board->cores_online = count_cores(reader, "online");
     board->cores_present = count_cores(reader, "present");
     for (size_t i = 0; i < TB_COUNT(chips) && !board->soc; i++)

@@ -25,6 +25,7 @@ static const char describe_python[] =
     "    'include': sysconfig.get_path('include'),\n"
     "    'config': sysconfig.get_config_var('INCLUDEPY'),\n"
     "    'sites': [sysconfig.get_path('platlib')] + getattr(site, 'getsitepackages', list)()[:1],\n"
+    "    'search': sys.path,\n"
     "    'virtual': hasattr(sys, 'real_prefix') or getattr(sys, 'base_prefix', sys.prefix) != sys.prefix,\n"
     "    'modules': dict((name, find(name)) for name in sys.argv[1:])}))\n";
 
@@ -66,7 +67,9 @@ void start_python(struct reader *reader)
     tb_strv_add(&words, python);
     tb_strv_split(&words, "-B -c", " ");
     tb_strv_add(&words, describe_python);
-    tb_strv_split(&words, facts->source.project == TB_PROJECT_EXTENSION ? "torch" : "numpy cmake", " ");
+    tb_strv_split(&words,
+                  facts->source.project == TB_PROJECT_EXTENSION ? "pip setuptools torch" : "pip setuptools numpy cmake",
+                  " ");
     for (size_t i = 0; i < facts->source.modules.count; i++)
         tb_strv_add(&words, match_first(reader, facts->source.modules.items[i], "[^=]+"));
     start_probe(reader, PROBE_PYTHON, (const char *const *)words.items);
@@ -123,27 +126,42 @@ static void read_installed_torch(struct reader *reader, const char *init_py)
     const char *folder = parent_folder(reader, init_py);
     const char *list = match_first(reader, read_text(reader, folder, "utils/cpp_extension.py"),
                                    "supported_arches *= *\\[(([^]]|\n)*)");
-    TB_CLEANUP(tb_strv_done) struct tb_strv archs = {0};
-
     const char *version_py = read_text(reader, folder, "version.py");
+    const char *header = read_text(reader, folder, "include/torch/csrc/api/include/torch/all.h");
+    python->has_torch = true;
+    python->torch = match_version(reader, version_py, "^__version__.*= *['\"]" VERSION_PATTERN);
+    python->torch_rocm = TB_SERIES(match_version(reader, version_py, "^hip.*= *['\"]" VERSION_PATTERN));
+    python->torch_standard =
+        TB_MAJOR(match_version(reader, TEXT(reader, "%s%s", header, read_text(reader, folder, "include/ATen/ATen.h")),
+                               "C\\+\\+([0-9]+) or later"));
     python->torch_lacks_cuda = match_first(reader, version_py, "^cuda.*= *None");
-    python->torch_cuda = match_version(reader, version_py, "^cuda.*= *'" VERSION_PATTERN);
-    match_all(list ? list : "", "[0-9]+\\.[0-9]", &archs);
-    for (size_t i = 0; i < archs.count; i++)
-        tb_versions_add(&python->torch_archs, tb_version_parse(archs.items[i]));
+    python->torch_cuda = match_version(reader, version_py, "^cuda.*= *['\"]" VERSION_PATTERN);
+    match_all(list ? list : "", "[0-9]+\\.[0-9][a-z]?", &python->torch_arch_names);
+    for (size_t i = 0; i < python->torch_arch_names.count; i++)
+        tb_versions_add(&python->torch_archs, tb_version_parse(python->torch_arch_names.items[i]));
 }
 
 static void read_modules(struct reader *reader, json_t *modules)
 {
-    const char *name, *torch = tb_json_get_text(modules, "torch");
+    const char *name, *torch = tb_json_get_text(modules, "torch"), *pip = tb_json_get_text(modules, "pip");
     json_t *origin;
 
     json_object_foreach(modules, name, origin) {
         if (json_is_null(origin))
             tb_strv_add(&reader->facts->python.missing, name);
     }
+    if (pip && *pip)
+        reader->facts->python.pip = match_version(reader, read_text(reader, parent_folder(reader, pip), "__init__.py"),
+                                                  "^__version__ *= *['\"]" VERSION_PATTERN);
     if (torch && *torch)
         read_installed_torch(reader, torch);
+}
+
+static void read_sites(struct reader *reader, const json_t *folders)
+{
+    for (size_t i = 0; i < json_array_size(folders); i++)
+        if (json_is_string(json_array_get(folders, i)))
+            tb_strv_add(&reader->sites, json_string_value(json_array_get(folders, i)));
 }
 
 void finish_python(struct reader *reader)
@@ -158,6 +176,8 @@ void finish_python(struct reader *reader)
     python->lacks_headers =
         include && config && !has_file(reader, include, "Python.h") && !has_file(reader, config, "Python.h");
     python->unwritable = reader_keep(reader, find_unwritable(reader, json_object_get(fields, "sites")));
+    python->has_own_ninja = python->path && has_file(reader, parent_folder(reader, python->path), "ninja");
+    read_sites(reader, json_object_get(fields, "search"));
     read_modules(reader, json_object_get(fields, "modules"));
 
     const char *pip = python->path ? usual_pip(reader) : NULL;

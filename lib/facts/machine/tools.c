@@ -11,6 +11,9 @@ static const char *find_default(struct reader *reader, const char *generic, cons
     TB_CLEANUP(tb_strv_done) struct tb_strv folders = {0};
     const char *path = command_variable(reader, "PATH"), *found = NULL;
 
+    /* conda's compilers have long names, and its activation chooses them. */
+    if (reader->environment)
+        found = last_match(reader, reader->environment, TEXT(reader, "*-conda*-linux-gnu-%s", gnu));
     tb_strv_split(&folders, path ? path : "/usr/bin", ":");
     for (size_t i = 0; i < folders.count && !found; i++) {
         found = reader_lend(reader, tb_find_program(generic, folders.items[i]));

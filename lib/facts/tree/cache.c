@@ -81,6 +81,15 @@ static void read_generated_files(struct reader *reader)
     tb_strv_split(&cache->asked, read_text(reader, source->build_path, TB_CACHE_ASKED_FILE), "\n");
 }
 
+/* torch's builder leaves no cache, but its build.ninja has the flags of the last run. */
+void read_extension_archs(struct reader *reader)
+{
+    const char *path = last_match(reader, reader->facts->source.build_path, "temp.*/build.ninja");
+
+    if (path && *read_start(reader, path, 2))
+        read_archs(&reader->facts->cache, path);
+}
+
 void read_cache(struct reader *reader)
 {
     struct tb_facts *facts = reader->facts;

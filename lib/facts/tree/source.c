@@ -43,13 +43,10 @@ bool recognise_source(struct reader *reader, const char *folder)
     if (has_file(reader, path, "torch/__init__.py") && has_file(reader, path, "aten") &&
         has_file(reader, path, "CMakeLists.txt"))
         source->project = TB_PROJECT_PYTORCH;
-    else if (has_file(reader, path, "setup.py") &&
-             (has_any_file(reader, path, "torchvision torchaudio src/torchaudio") ||
-              strstr(read_text(reader, path, "setup.py"), "torch.utils.cpp_extension") ||
-              strstr(read_text(reader, path, "setup.py"), "from torch.utils import cpp_extension")))
-        source->project = TB_PROJECT_EXTENSION;
-    else
+    else if (!add_tree(reader, path))
         return false;
+    else if (source->path)
+        return true;
     source->path = reader_keep(reader, path);
     return true;
 }
@@ -220,9 +217,6 @@ void read_source(struct reader *reader)
     struct tb_source *source = &reader->facts->source;
     const char *setup_py = source_text(reader, "setup.py");
 
-    /* pip isolates only a project that has this file. */
-    if (reader->facts->command.entry == TB_ENTRY_PIP && !has_file(reader, source->path, "pyproject.toml"))
-        reader->facts->command.isolated = false;
     read_build_folder(reader);
     if (source->project != TB_PROJECT_PYTORCH)
         return;
@@ -236,4 +230,9 @@ void read_source(struct reader *reader)
     read_setup_py_role(reader, setup_py);
     read_nccl_switch(reader);
     read_known_faults(reader);
+    source->hipified =
+        has_any_file(reader, source->path, "c10/hip/impl/hip_cmake_macros.h.in c10/hip/HIPStream.h aten/src/THH");
+    source->clones_nccl = has_any_file(reader, source->path,
+                                       ".ci/docker/ci_commit_pins/nccl.txt .ci/docker/ci_commit_pins/nccl-cu12.txt") &&
+                          !has_file(reader, source->path, "third_party/nccl");
 }

@@ -1,123 +1,11 @@
-/* TORCH_CUDA_ARCH_LIST: for the GPUs that are here, in terms that the toolkit and the tree both know. */
+/* PyTorch's TORCH_CUDA_ARCH_LIST: for the GPUs that are here, in terms that the toolkit and the tree both know. */
 #include "../planner.h"
 
 #include <string.h>
 
-#define ARCH_LIST "TORCH_CUDA_ARCH_LIST"
-
-/* For toolkits whose nvcc cannot list its own, which it can from 11.1: the first that has each, and the first that no
- * longer does. */
-static const struct {
-    tb_version arch, added, dropped;
-} history[] = {
-    {TB_V(2, 0), 0, TB_V(9, 0)},
-    {TB_V(2, 1), 0, TB_V(9, 0)},
-    {TB_V(3, 0), 0, TB_V(11, 0)},
-    {TB_V(3, 2), 0, TB_V(11, 0)},
-    {TB_V(3, 5), 0, TB_V(12, 0)},
-    {TB_V(3, 7), 0, TB_V(12, 0)},
-    {TB_V(5, 0), 0, TB_V(13, 0)},
-    {TB_V(5, 2), 0, TB_V(13, 0)},
-    {TB_V(5, 3), 0, TB_V(13, 0)},
-    {TB_V(6, 0), TB_V(8, 0), TB_V(13, 0)},
-    {TB_V(6, 1), TB_V(8, 0), TB_V(13, 0)},
-    {TB_V(6, 2), TB_V(8, 0), TB_V(13, 0)},
-    {TB_V(7, 0), TB_V(9, 0), TB_V(13, 0)},
-    {TB_V(7, 2), TB_V(9, 0), TB_V(13, 0)},
-    {TB_V(7, 5), TB_V(10, 0)},
-    {TB_V(8, 0), TB_V(11, 0)},
-    {TB_V(8, 6), TB_V(11, 1)},
-    {TB_V(8, 7), TB_V(11, 4)},
-    {TB_V(8, 9), TB_V(11, 8)},
-    {TB_V(9, 0), TB_V(11, 8)},
-};
-#define HISTORY_ENDS TB_V(12, 8)
-
-/* Empty when that is unknown. */
-static struct tb_versions toolkit_archs(const struct tb_toolkit *toolkit)
+static const char *list_for_here(struct planner *planner)
 {
-    struct tb_versions archs = toolkit->archs;
-
-    if (archs.count > 0 || !toolkit->version || toolkit->version >= HISTORY_ENDS)
-        return archs;
-    for (size_t i = 0; i < TB_COUNT(history); i++)
-        if (toolkit->version >= history[i].added && (!history[i].dropped || toolkit->version < history[i].dropped))
-            tb_versions_add(&archs, history[i].arch);
-    return archs;
-}
-
-static bool toolkit_lacks(const struct planner *planner, tb_version arch)
-{
-    struct tb_versions known = toolkit_archs(&planner->facts->toolkit);
-
-    return known.count > 0 && !tb_versions_has(&known, arch);
-}
-
-static bool can_build(const struct planner *planner, tb_version arch)
-{
-    const struct tb_versions *torch_archs = &planner->facts->python.torch_archs;
-
-    return !toolkit_lacks(planner, arch) && !(planner->facts->source.one_digit_archs && TB_MAJOR(arch) >= 10) &&
-           (torch_archs->count == 0 || tb_versions_has(torch_archs, arch));
-}
-
-/* The GPU's own architecture, else the newest whose PTX it can run, else 0. */
-static tb_version nearest_arch(const struct planner *planner, tb_version gpu)
-{
-    struct tb_versions known = toolkit_archs(&planner->facts->toolkit);
-
-    if (can_build(planner, gpu))
-        return gpu;
-    if (known.count == 0)
-        known = planner->facts->python.torch_archs;
-    for (size_t i = known.count; i-- > 0;)
-        if (known.items[i] < gpu && can_build(planner, known.items[i]))
-            return known.items[i];
-    return 0;
-}
-
-/* Thor was 10.1 until CUDA 13. */
-static tb_version arch_of_gpu(const struct planner *planner, tb_version gpu)
-{
-    tb_version cuda = planner->facts->toolkit.version;
-
-    return gpu == TB_V(11, 0) && cuda >= TB_V(12, 8) && cuda < TB_V(13, 0) ? TB_V(10, 1) : gpu;
-}
-
-static void add_to_list(struct tb_buf *list, tb_version arch, bool ptx)
-{
-    tb_buf_printf(list, "%s%s%s", list->length > 0 ? ";" : "", LABEL(arch), ptx ? "+PTX" : "");
-}
-
-/* "" when no GPU here can be built for. */
-static const char *list_for_gpus(struct planner *planner)
-{
-    const struct tb_facts *facts = planner->facts;
-    struct tb_buf list = {0};
-
-    for (size_t i = 0; i < facts->gpus.count; i++) {
-        tb_version gpu = arch_of_gpu(planner, facts->gpus.items[i]), arch = nearest_arch(planner, gpu);
-
-        if (arch || facts->board.soc)
-            add_to_list(&list, arch ? arch : gpu, arch && arch != gpu);
-    }
-    return planner_hold(planner, tb_buf_take(&list));
-}
-
-/* False if the list also holds names, such as "Pascal". */
-static bool parse_arch_list(const char *list, struct tb_versions *archs)
-{
-    TB_CLEANUP(tb_strv_done) struct tb_strv words = {0};
-    bool numbers_only = true;
-
-    tb_strv_split(&words, list ? list : "", "; ");
-    for (size_t i = 0; i < words.count; i++) {
-        tb_version arch = strchr(words.items[i], '.') ? TB_SERIES(tb_version_parse(words.items[i])) : 0;
-
-        tb_versions_add(archs, arch);
-        numbers_only &= arch != 0;
-    }
-    return numbers_only;
+    return list_for_gpus(planner, &(struct tb_versions){0});
 }
 
 static tb_version first_unknown(const struct planner *planner, const struct tb_versions *archs)
@@ -153,7 +41,7 @@ void choose_archs(struct planner *planner)
     else if (keeps_cached_archs(planner))
         planner->archs = archs_in_cache(planner);
     else
-        parse_arch_list(list_for_gpus(planner), &planner->archs);
+        parse_arch_list(list_for_here(planner), &planner->archs);
 }
 
 const char *bad_archs_in_cache(struct planner *planner)
@@ -172,22 +60,31 @@ const char *bad_archs_in_cache(struct planner *planner)
     return NULL;
 }
 
-static const char *describe_unknown(struct planner *planner, tb_version arch)
+/* CMake stops at such a word, but reads the list only when it runs. */
+static bool check_spelling(struct planner *planner)
 {
-    struct tb_versions known = toolkit_archs(&planner->facts->toolkit);
+    const struct tb_facts *facts = planner->facts;
+    const char *word = misspelled_arch(planner, given_value(planner, ARCH_LIST), SPELLING_TORCH);
+    const char *meant = spell_archs(planner, &planner->archs, SPELLING_TORCH);
+    bool certain = facts->toolkit.version && (!facts->cache.path || planner->plan->stale_cache);
 
-    return WORDS(planner, "CUDA %s does not know architecture %s; it has %s", LABEL(planner->facts->toolkit.version),
-                 LABEL(arch), planner_hold(planner, tb_versions_join(&known, " ")));
+    if (word)
+        (certain ? refuse_cuda : add_warning)(
+            planner, "bad-arch-list", WORDS(planner, "PyTorch cannot read \"%s\" in " ARCH_LIST, word),
+            *meant ? WORDS(planner, "`export " ARCH_LIST "=%s`", shell_word(planner, meant)) : "`unset " ARCH_LIST "`");
+    return !word;
 }
 
 static void check_given_list(struct planner *planner)
 {
     const struct tb_versions *gpus = &planner->facts->gpus;
-    const char *better = list_for_gpus(planner);
+    const char *better = list_for_here(planner);
     const char *remedy = *better ? WORDS(planner, "`export " ARCH_LIST "=%s`", shell_word(planner, better)) : NULL;
     tb_version unknown = first_unknown(planner, &planner->archs);
     struct tb_versions numbers = {0};
 
+    if (!check_spelling(planner))
+        return;
     if (unknown)
         refuse_cuda(planner, "unknown-arch", WORDS(planner, "in " ARCH_LIST ", %s", describe_unknown(planner, unknown)),
                     remedy ? remedy : WORDS(planner, "take %s out of " ARCH_LIST, LABEL(unknown)));
@@ -211,10 +108,17 @@ static void keep_cached_archs(struct planner *planner)
     offer_value(planner, ARCH_LIST, cached_list ? cached_list : tb_buf_text(&list), "as the tree was configured");
 }
 
+static void offer_for_gpus(struct planner *planner, const char *list)
+{
+    if (offer_value(planner, ARCH_LIST, list,
+                    strchr(list, '+') ? "the nearest that can be built for the GPU here" : "the GPU here"))
+        note_wheel_for_this_gpu(planner, ARCH_LIST, list, "8.0;9.0");
+}
+
 void plan_archs(struct planner *planner)
 {
     const struct tb_facts *facts = planner->facts;
-    const char *list = list_for_gpus(planner);
+    const char *list = list_for_here(planner);
 
     if (!builds_cuda(planner))
         return;
@@ -222,10 +126,13 @@ void plan_archs(struct planner *planner)
         check_given_list(planner);
     else if (keeps_cached_archs(planner))
         keep_cached_archs(planner);
-    else if (*list && (builds_pytorch(planner) || !facts->source.has_build_folder || strchr(list, '+')))
-        offer_value(planner, ARCH_LIST, list,
-                    strchr(list, '+') ? "the nearest that can be built for the GPU here" : "the GPU here");
-    else if (!*list && facts->gpus.count > 0 && toolkit_lacks(planner, facts->gpus.items[0]))
+    else if (*list)
+        offer_for_gpus(planner, list);
+    else if (facts->gpus.count == 0 && (facts->toolkit.version || facts->board.l4t) && !script_sets(planner, ARCH_LIST))
+        add_warning(planner, no_gpu_kind(planner),
+                    WORDS(planner, "%s, so PyTorch will be built for its whole default list", describe_no_gpu(planner)),
+                    advise_naming_gpu(planner, ARCH_LIST, NULL, SPELLING_TORCH));
+    else if (facts->gpus.count > 0 && toolkit_lacks(planner, facts->gpus.items[0]))
         refuse_cuda(
             planner, "unknown-arch",
             WORDS(planner, "the GPU here is too old: %s", describe_unknown(planner, facts->gpus.items[0])),

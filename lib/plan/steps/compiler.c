@@ -22,6 +22,14 @@ static bool overrides_nvcc(const char *flags)
                      strstr(flags, "CUDA_HOST_COMPILER"));
 }
 
+static bool any_part_uses(const struct planner *planner, const char *word)
+{
+    for (size_t i = 0; i < planner->part_count; i++)
+        if (planner->parts[i].cuda == CUDA_BUILT && part_uses(&planner->parts[i], word))
+            return true;
+    return false;
+}
+
 static bool limit_applies(struct planner *planner)
 {
     const struct tb_facts *facts = planner->facts;
@@ -30,11 +38,15 @@ static bool limit_applies(struct planner *planner)
         if (overrides_nvcc(given_value(planner, nvcc_flag_names[i])) ||
             overrides_nvcc(cached_value(planner, nvcc_flag_names[i])))
             return false;
+    if (any_part_uses(planner, "cmake") &&
+        (given_value(planner, "CUDAHOSTCXX") || overrides_nvcc(given_value(planner, "CMAKE_ARGS")) ||
+         overrides_nvcc(facts->command.text)))
+        return false;
     /* Unless CC is set, an extension leaves the choice to nvcc, and Debian's makes a good one. */
     if (!builds_pytorch(planner) && !facts->tools.cuda_host.chosen_by &&
         (facts->toolkit.debian_libraries || given_value(planner, "NVCC_CCBIN")))
         return false;
-    return builds_cuda(planner) && !facts->python.torch_lacks_cuda;
+    return builds_cuda(planner) && !(facts->python.torch_lacks_cuda && any_part_uses(planner, "torch"));
 }
 
 /* The newest major version of GCC that the toolkit takes, or 0 for any. */
@@ -123,7 +135,8 @@ static void switch_to(struct planner *planner, unsigned major, const char *reaso
 
     offer_value(planner, "CC", cc, reason);
     offer_value(planner, "CXX", cxx, reason);
-    if (!builds_pytorch(planner) || !builds_cuda(planner) || !facts->toolkit.version)
+    if (!(builds_pytorch(planner) || any_part_uses(planner, "cmake")) || !builds_cuda(planner) ||
+        !facts->toolkit.version)
         return;
     offer_value(planner, "CUDAHOSTCXX", cxx, reason);
     if (facts->source.version && facts->source.version < TB_V(1, 0))
@@ -198,8 +211,8 @@ void plan_compiler(struct planner *planner)
     }
 
     const char *trouble = describe_trouble(planner, culprit);
-    bool may_switch =
-        !culprit->chosen_by && !planner->request->no_env && (!culprit->cached || planner->plan->stale_cache);
+    bool may_switch = planner->understood && !culprit->chosen_by && !planner->request->no_env &&
+                      (!culprit->cached || planner->plan->stale_cache);
     if (may_switch && best_installed(planner))
         switch_to(planner, best_installed(planner), trouble);
     else if (!is_too_new(planner))

@@ -51,29 +51,16 @@ static void check_modules(struct planner *planner)
         tb_buf_printf(&packages, " %s", package);
     }
     if (modules.length > 0)
-        add_refusal(planner, "missing-modules",
-                    WORDS(planner, "this tree needs modules that %s lacks: %s", facts->python.path, modules.data),
-                    WORDS(planner, "`%s install%s`", pip_command(planner), packages.data));
+        (facts->command.syncs ? add_warning : add_refusal)(
+            planner, "missing-modules",
+            WORDS(planner, "this tree needs modules that %s lacks: %s", facts->python.path, modules.data),
+            WORDS(planner, "`%s%s`", install_command(planner), packages.data));
     if (!libtorch && tb_strv_has(&facts->python.missing, "numpy") && given_setting(planner, "USE_NUMPY") != TB_OFF)
         add_warning(planner, "no-numpy",
                     "numpy is not installed, so this torch will not convert to or from NumPy arrays",
-                    WORDS(planner, "`%s install numpy`", pip_command(planner)));
+                    WORDS(planner, "`%s numpy`", install_command(planner)));
     tb_buf_done(&modules);
     tb_buf_done(&packages);
-}
-
-static void check_extension(struct planner *planner)
-{
-    const struct tb_facts *facts = planner->facts;
-
-    if (facts->command.isolated)
-        add_warning(planner, "isolated-extension",
-                    "an isolated build does not see the installed torch: it fails, or fetches another",
-                    facts->command.entry == TB_ENTRY_BUILD ? "add --no-isolation" : "add --no-build-isolation");
-    else if (tb_strv_has(&facts->python.missing, "torch"))
-        add_warning(planner, "no-torch",
-                    WORDS(planner, "an extension is built against torch, which %s lacks", facts->python.path),
-                    "install torch first, or run the build with the Python that has it");
 }
 
 /* Outside a virtual environment pip falls back on the user's own folder. */
@@ -99,8 +86,6 @@ void check_python(struct planner *planner)
 
     if (!python->path || !python->version)
         return;
-    if (!builds_pytorch(planner))
-        check_extension(planner);
     check_version(planner);
     if (!facts->command.isolated)
         check_modules(planner);
@@ -108,7 +93,8 @@ void check_python(struct planner *planner)
     if (python->lacks_headers && facts->command.entry != TB_ENTRY_LIBTORCH)
         add_warning(planner, "no-python-headers", WORDS(planner, "%s has no Python.h", python->path),
                     WORDS(planner, "`sudo apt install python%s-dev`", LABEL(TB_SERIES(python->version))));
-    if (python->other_pip && facts->command.entry != TB_ENTRY_PIP)
+    if (python->other_pip && facts->command.entry != TB_ENTRY_PIP && facts->command.installer != TB_BY_UV &&
+        !facts->command.nested)
         add_warning(planner, "foreign-pip",
                     WORDS(planner, "%s belongs to another Python than %s", python->other_pip, python->path),
                     WORDS(planner, "always install with `%s`", pip_command(planner)));

@@ -10,8 +10,10 @@ static const struct {
 
 bool builds_cuda(struct planner *planner)
 {
-    return !builds_pytorch(planner) ||
-           (setting_in_force(planner, "USE_CUDA") != TB_OFF && given_setting(planner, "USE_ROCM") != TB_ON);
+    for (size_t i = 0; i < planner->part_count; i++)
+        if (planner->parts[i].cuda == CUDA_BUILT && !planner->parts[i].idle)
+            return true;
+    return builds_pytorch(planner) && setting_in_force(planner, "USE_CUDA") != TB_OFF && !planner->rocm;
 }
 
 void refuse_cuda(struct planner *planner, const char *kind, const char *text, const char *remedy)
@@ -20,14 +22,22 @@ void refuse_cuda(struct planner *planner, const char *kind, const char *text, co
                                                                                                remedy);
 }
 
+static void offer_home(struct planner *planner)
+{
+    const struct tb_toolkit *toolkit = &planner->facts->toolkit;
+
+    offer_value(planner, "CUDA_HOME", toolkit->home,
+                toolkit->version ? WORDS(planner, "where CUDA %s is", LABEL(toolkit->version)) : "where CUDA is");
+}
+
 static void plan_paths(struct planner *planner)
 {
     const struct tb_toolkit *toolkit = &planner->facts->toolkit;
     const char *path = given_value(planner, "PATH"), *bin = WORDS(planner, "%s/bin", toolkit->home);
 
-    offer_value(planner, "CUDA_HOME", toolkit->home,
-                toolkit->version ? WORDS(planner, "where CUDA %s is", LABEL(toolkit->version)) : "where CUDA is");
-    if (toolkit->wants_path && path && !toolkit->bad_home && !tb_after(path, WORDS(planner, "%s:", bin)))
+    offer_home(planner);
+    if (planner->understood && toolkit->wants_path && path && !toolkit->bad_home &&
+        !tb_after(path, WORDS(planner, "%s:", bin)))
         adjust_value(planner, "PATH", WORDS(planner, "%s:%s", bin, path),
                      "so that CMake finds the nvcc of this toolkit");
 }
@@ -99,15 +109,13 @@ static void check_versions(struct planner *planner)
                     "install a newer cuDNN, or `export USE_CUDNN=0`");
 }
 
-static void check_installed_torch(struct planner *planner)
+/* The switch for CUDA may be the user's next step, and `tbuild env` is asked only once. */
+static bool may_want_cuda(struct planner *planner)
 {
-    tb_version cuda = planner->facts->toolkit.version, torch_cuda = planner->facts->python.torch_cuda;
-
-    if (torch_cuda && TB_MAJOR(torch_cuda) != TB_MAJOR(cuda))
-        add_warning(planner, "cuda-mismatch",
-                    WORDS(planner, "the installed torch was built with CUDA %s, and will not build extensions with %s",
-                          LABEL(torch_cuda), LABEL(cuda)),
-                    WORDS(planner, "export CUDA_HOME for a CUDA %u toolkit", TB_MAJOR(torch_cuda)));
+    for (size_t i = 0; i < planner->part_count; i++)
+        if (planner->parts[i].cuda == CUDA_LEFT_OUT || (planner->parts[i].cuda == CUDA_BUILT && planner->parts[i].idle))
+            return true;
+    return false;
 }
 
 void plan_toolkit(struct planner *planner)
@@ -115,8 +123,11 @@ void plan_toolkit(struct planner *planner)
     const struct tb_facts *facts = planner->facts;
     const struct tb_toolkit *toolkit = &facts->toolkit;
 
-    if (!builds_cuda(planner))
+    if (!builds_cuda(planner)) {
+        if (toolkit->home && may_want_cuda(planner))
+            offer_home(planner);
         return;
+    }
     if (toolkit->bad_home)
         add_warning(planner, "bad-cuda-home",
                     WORDS(planner, "CUDA_HOME is %s, which is not the folder of a CUDA toolkit",
@@ -130,6 +141,6 @@ void plan_toolkit(struct planner *planner)
     if (toolkit->home)
         plan_paths(planner);
     plan_debian_layout(planner);
-    if (toolkit->version)
-        (builds_pytorch(planner) ? check_versions : check_installed_torch)(planner);
+    if (toolkit->version && builds_pytorch(planner))
+        check_versions(planner);
 }

@@ -40,7 +40,7 @@ static void check_command(struct planner *planner)
         add_warning(planner, "setup-py-retired",
                     "this tree's setup.py hands over to pip, and drops options such as --user",
                     WORDS(planner, "give them to pip: `%s`", line.data));
-    } else if (!forwarded && planner->request->may_replace_command && !command->chooses_target) {
+    } else if (!forwarded && planner->request->fix && !command->chooses_target && !command->nested) {
         add_warning(planner, "setup-py-retired", WORDS(planner, "%s, so this runs instead: %s", text, line.data), NULL);
         tb_strv_add_all(&planner->plan->replacement, words.items);
     } else if (!forwarded) {

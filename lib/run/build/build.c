@@ -12,6 +12,7 @@ enum { MOST_ATTEMPTS = 5, FIRST_DRAFT_MS = 2000, DRAFT_PERIOD_MS = 30000 };
 struct run {
     const struct tb_options *options;
     struct tb_rules *rules;
+    struct tb_packages packages;
     struct tb_record *record; /* NULL when there is nowhere to keep one */
     struct unattended unattended;
     struct display display;
@@ -139,7 +140,7 @@ static bool pass_preflight(struct run *run)
     struct preflight *preflight = &run->preflight;
     TB_WITH_BUILD_RIGHTS;
 
-    preflight_init(preflight, run->options, false);
+    preflight_init(preflight, run->options, &run->packages, false);
     preflight_announce(preflight);
     if (!preflight_refuses(preflight) && tb_cancel_signal() == 0)
         preflight_apply(preflight);
@@ -152,7 +153,8 @@ static void build(struct run *run)
 {
     TB_CLEANUP(tb_buf_done) struct tb_buf problem = {0};
 
-    if (run->options->rules && tb_rules_add_folder(run->rules, run->options->rules, &problem) < 0) {
+    if ((run->options->rules && tb_rules_add_folder(run->rules, run->options->rules, &problem) < 0) ||
+        tb_packages_load(&run->packages, run->options->rules, &problem) < 0) {
         tb_result_set_stop_reason(&run->result, "bad-rules", problem.data);
         return;
     }
@@ -243,5 +245,6 @@ int run_build(const struct tb_options *options)
     tb_result_done(&run.result);
     tb_record_free(run.record);
     tb_rules_free(run.rules);
+    tb_packages_done(&run.packages);
     return exit_status;
 }

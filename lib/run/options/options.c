@@ -44,7 +44,7 @@ const struct tb_flag tb_build_flags[] = {
     {"name", "NAME", "Name the run and its service", FIELD(text, name)},
     {"queue", NULL, "Wait for other builds to finish first", FIELD(switch, queue)},
     {"config", "FILE", "Read the command and its options from FILE", FIELD(text, config)},
-    {"rules", "DIR", "Add the *.rules files in DIR to the built-in rules", FIELD(text, rules)},
+    {"rules", "DIR", "Add the *.rules and *.pkg files in DIR", FIELD(text, rules)},
     {"sysroot", "DIR", "Read the board's and the toolkit's files below DIR", FIELD(text, sysroot)},
     {0},
 };

@@ -30,7 +30,7 @@ static void find_inner_vars(const struct preflight *preflight, const struct tb_s
 
     if (command->start == 0 || sudo_is_strict(preflight))
         return;
-    if (command->sudo && preflight->facts.source.path && !preflight->options->no_env)
+    if (command->sudo && preflight->facts.source.project != TB_PROJECT_OTHER && !preflight->options->no_env)
         tb_plan_add_build_variables(inner, &command->vars);
     for (size_t i = 0; i < plan->change_count; i++) {
         const char *name = plan->changes[i].name;
@@ -72,14 +72,17 @@ void preflight_make_plan(struct preflight *preflight)
 {
     const struct tb_options *options = preflight->options;
     TB_CLEANUP(tb_strv_done) struct tb_strv inherited = {0};
+    struct tb_signature *signatures = tb_packages_signatures(preflight->packages);
     struct tb_facts_query query = {.command = preflight->typed.items,
                                    .vars = &inherited,
                                    .overrides = preflight->fixes.vars.items,
                                    .sysroot = options->sysroot,
+                                   .signatures = signatures,
                                    .probing = preflight->inspecting ? TB_PROBE_ALWAYS : TB_PROBE_FOR_TORCH};
-    struct tb_plan_request request = {.no_env = options->no_env || sudo_is_strict(preflight),
+    struct tb_plan_request request = {.packages = preflight->packages,
+                                      .no_env = options->no_env || sudo_is_strict(preflight),
                                       .gated = !options->no_gate,
-                                      .may_replace_command = options->fix,
+                                      .fix = options->fix,
                                       .memory_kib = options->memory_kib,
                                       .fixes = &preflight->fixes};
 
@@ -88,13 +91,15 @@ void preflight_make_plan(struct preflight *preflight)
     tb_facts_read(&preflight->facts, &query);
     tb_plan_make(&preflight->plan, &preflight->facts, &request);
     compose(preflight, &inherited);
+    free(signatures);
 }
 
-void preflight_init(struct preflight *preflight, const struct tb_options *options, bool inspecting)
+void preflight_init(struct preflight *preflight, const struct tb_options *options, const struct tb_packages *packages,
+                    bool inspecting)
 {
     const struct tb_facts *facts = &preflight->facts;
 
-    *preflight = (struct preflight){.options = options, .inspecting = inspecting, .lock = -1};
+    *preflight = (struct preflight){.options = options, .packages = packages, .inspecting = inspecting, .lock = -1};
     tb_strv_add_all(&preflight->typed, options->command.items);
     preflight_make_plan(preflight);
     preflight->tree = tb_strdup(facts->source.path ? facts->source.path : facts->command.directory);

@@ -7,6 +7,7 @@
 
 struct preflight {
     const struct tb_options *options;
+    const struct tb_packages *packages;
     bool inspecting;      /* for `doctor` and `env`, where no command means the usual one, and no build follows */
     char *tree;           /* what the command builds, else the current folder */
     struct tb_strv typed; /* the user's command, with any -j that a remedy has lowered */
@@ -21,8 +22,9 @@ struct preflight {
     struct tb_strv command, vars; /* what to run, and with what */
 };
 
-/* preflight.c. It reads the facts and plans, and changes nothing. The options must outlive it. */
-void preflight_init(struct preflight *preflight, const struct tb_options *options, bool inspecting);
+/* preflight.c. It reads the facts and plans, and changes nothing. The options and packages must outlive it. */
+void preflight_init(struct preflight *preflight, const struct tb_options *options, const struct tb_packages *packages,
+                    bool inspecting);
 void preflight_make_plan(struct preflight *preflight); /* again */
 void preflight_done(struct preflight *preflight);
 void preflight_describe(const struct preflight *preflight, struct tb_run_result *result); /* its facts and plan */

@@ -50,7 +50,7 @@ static const struct {
     {"env,-C,../vision,python3,setup.py,build", "vision", TB_ENTRY_SETUP_PY},
     {"pip3,install,-v,.", "pt", TB_ENTRY_PIP, true, true},
     {"python3,-m,pip,install,--no-build-isolation,-e,../vision[all]", "vision", TB_ENTRY_PIP, true},
-    {"pip,install,--editable=../vision", "vision", TB_ENTRY_PIP, true},
+    {"pip,install,--editable=../vision", "vision", TB_ENTRY_PIP, true, true},
     {"python3,-mpip,wheel,-w,../vision,./", "pt", TB_ENTRY_PIP, false, true},
     {"uv,pip,install,--no-build-isolation,.", "pt", TB_ENTRY_PIP, true},
     {"python3,-m,build,--wheel,--no-isolation", "pt", TB_ENTRY_BUILD},

@@ -1,0 +1,43 @@
+/* command.h: what the readers of a command share. */
+#ifndef TBUILD_FACTS_COMMAND_H
+#define TBUILD_FACTS_COMMAND_H
+
+#include "../reader.h"
+#include "arguments.h"
+
+/* interpreter.c. Each that returns a Python returns NULL when it cannot be told. */
+bool is_python(const char *program);
+const char *read_script(struct reader *reader, const char *path);
+const char *find_command(struct reader *reader, const char *name); /* a program, as the wrappers so far would find it */
+const char *named_python(struct reader *reader, const char *name); /* a program, or an environment's folder */
+/* These also put the environment's programs first, as the tool does. `project` is a folder, or NULL for `uv pip`. */
+const char *enter_uv_environment(struct reader *reader, const struct arguments *arguments, const char *project);
+const char *enter_poetry_environment(struct reader *reader, const char *project);
+void enter_conda_environment(struct reader *reader, const char *program, const struct arguments *arguments);
+
+/* requirement.c: what is to be installed. What cannot be read is left out. */
+void add_requirement(struct reader *reader, const char *text);
+void add_requirements_file(struct reader *reader, const char *path, unsigned depth);
+
+/* project.c: a pyproject.toml's requirements. */
+void add_dependencies(struct reader *reader); /* of the reader's projects */
+void read_uv_settings(struct reader *reader, const char *project);
+
+/* The front ends. Each takes the words after its own name. Those that return words return the command that they run in
+ * turn, or NULL. */
+void follow_pip(struct reader *reader, char *const *words);
+char *const *follow_uv(struct reader *reader, char *const *words);
+char *const *follow_poetry(struct reader *reader, char *const *words);
+char *const *follow_conda(struct reader *reader, const char *program, char *const *words);
+void follow_spin(struct reader *reader, char *const *words);
+void follow_build_module(struct reader *reader, char *const *words);
+
+/* pip.c: what `uv pip` has in common with it. */
+#define TARGET_OPTIONS "--prefix --root --home --target -t --install-dir --install-lib --install-platlib"
+#define INSTALLER_VALUE_OPTIONS                                                                               \
+    "-r --requirement -c --constraint -e --editable -t --target --prefix -f --find-links -i --index-url "     \
+    "--extra-index-url --cache-dir -C --config-settings --python --no-binary --only-binary --python-version " \
+    "--trusted-host --keyring-provider --group --build-constraint --cert"
+void read_install_arguments(struct reader *reader, const struct arguments *arguments, size_t first_operand);
+
+#endif

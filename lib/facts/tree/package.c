@@ -1,0 +1,177 @@
+/* Which package a requirement or a folder is. */
+#include "../reader.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <string.h>
+
+#define QUOTED_NAME " *= *[\"']([A-Za-z0-9._-]+)[\"']"
+
+const char *normal_name(struct reader *reader, const char *name)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf normal = {0};
+
+    for (const char *at = name; at && *at; at++) {
+        if (!strchr("-_.", *at))
+            tb_buf_printf(&normal, "%c", tolower((unsigned char)*at));
+        else if (!at[1] || !strchr("-_.", at[1]))
+            tb_buf_puts(&normal, "-");
+    }
+    return reader_lend(reader, tb_strdup_or_null(normal.data));
+}
+
+bool lists_name(struct reader *reader, const struct tb_strv *lists, const char *name)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv names = {0};
+
+    for (size_t i = 0; i < lists->count; i++)
+        tb_strv_split(&names, lists->items[i], ", ");
+    for (size_t i = 0; i < names.count; i++)
+        if (tb_equal(names.items[i], ":all:") || tb_equal(normal_name(reader, names.items[i]), name))
+            return true;
+    return false;
+}
+
+/* Its extensions have a name= too, so only the arguments of setup() count. */
+static const char *name_in_setup_py(struct reader *reader, const char *text)
+{
+    const char *call = match_first(reader, text, "^ *(setuptools\\.)?setup\\(") ? text : NULL;
+
+    for (const char *at = call; at; at = strstr(at + 1, "setup("))
+        if (at == text || strchr("\n .", at[-1]))
+            call = at;
+
+    const char *argument = call ? match_first(reader, call, "\\<(name *=[^,)]*)") : NULL;
+    const char *constant = argument ? match_first(reader, argument, "= *([A-Za-z_]+) *$") : NULL;
+    if (constant)
+        return match_first(reader, text, TEXT(reader, "^ *%s" QUOTED_NAME, constant));
+    return argument ? match_first(reader, argument, QUOTED_NAME) : NULL;
+}
+
+const char *declared_name(struct reader *reader, const char *folder)
+{
+    const char *project = read_list(reader, TEXT(reader, "%s/pyproject.toml", folder));
+    const char *names[] = {
+        toml_string(reader, toml_table(reader, project, "project"), "name"),
+        toml_string(reader, toml_table(reader, project, "tool.poetry"), "name"),
+        match_first(reader, read_text(reader, folder, "PKG-INFO"), "^Name: *([A-Za-z0-9._-]+)"),
+        name_in_setup_py(reader, read_text(reader, folder, "setup.py")),
+        match_first(reader, toml_table(reader, read_text(reader, folder, "setup.cfg"), "metadata"),
+                    "^name *= *([A-Za-z0-9._-]+)"),
+    };
+
+    for (size_t i = 0; i < TB_COUNT(names); i++)
+        if (names[i])
+            return normal_name(reader, names[i]);
+    return NULL;
+}
+
+static bool has_name(struct reader *reader, const struct tb_signature *signature,
+                     const struct tb_requirement *requirement)
+{
+    struct tb_strv names = {(char *[]){(char *)signature->names, NULL}, signature->names != NULL};
+
+    /* The index may have another project, or none, under a package's title. */
+    return requirement->name && (lists_name(reader, &names, requirement->name) ||
+                                 (requirement->via != TB_VIA_INDEX && tb_equal(signature->title, requirement->name)));
+}
+
+static bool has_repository(struct reader *reader, const struct tb_signature *signature,
+                           const struct tb_requirement *requirement)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv patterns = {0};
+
+    (void)reader;
+    tb_strv_split(&patterns, signature->repositories && requirement->repository ? signature->repositories : "", " ");
+    for (size_t i = 0; i < patterns.count; i++)
+        if (fnmatch(patterns.items[i], requirement->repository, FNM_PATHNAME | FNM_CASEFOLD) == 0)
+            return true;
+    return false;
+}
+
+static bool has_files(struct reader *reader, const struct tb_signature *signature,
+                      const struct tb_requirement *requirement)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv files = {0};
+
+    tb_strv_split(&files, signature->files && requirement->tree ? signature->files : "", " ");
+    for (size_t i = 0; i < files.count; i++)
+        if (!has_file(reader, requirement->tree, files.items[i]))
+            return false;
+    return files.count > 0;
+}
+
+static const struct tb_signature *find_signature(struct reader *reader, const struct tb_requirement *requirement)
+{
+    static bool (*const tests[])(struct reader *, const struct tb_signature *,
+                                 const struct tb_requirement *) = {has_name, has_files, has_repository};
+
+    for (size_t i = 0; i < TB_COUNT(tests); i++)
+        for (const struct tb_signature *signature = reader->signatures; signature && signature->title; signature++)
+            if (tests[i](reader, signature, requirement))
+                return signature;
+    return NULL;
+}
+
+static bool builds_with_torch(struct reader *reader, const char *source)
+{
+    const char *requires = toml_value(reader, toml_table(reader, source, "build-system"), "requires");
+
+    return strstr(source, "torch.utils.cpp_extension") || strstr(source, "from torch.utils import cpp_extension") ||
+           match_first(reader, requires, "[\"']torch[\"' <>=~;]");
+}
+
+/* The check that flash-attn's setup.py began, and many have copied. */
+static tb_version enforced_cuda(struct reader *reader, const char *source)
+{
+    return match_version(reader, source,
+                         "^ *if [a-z_]*_version < Version\\([\"'](1[0-9]\\.[0-9])[\"']\\):[[:space:]]+raise\\>");
+}
+
+bool add_identified(struct reader *reader, struct tb_requirement requirement)
+{
+    struct tb_facts *facts = reader->facts;
+    const struct tb_signature *signature = find_signature(reader, &requirement);
+
+    requirement.guessed = !signature && !(requirement.source && builds_with_torch(reader, requirement.source));
+    if (requirement.guessed && requirement.source)
+        return false;
+    if (!requirement.name && signature && !signature->is_default)
+        requirement.name = signature->title;
+    if (!requirement.name && requirement.repository)
+        requirement.name = normal_name(reader, tb_basename(requirement.repository));
+    requirement.name = reader_keep(reader, requirement.name);
+    requirement.description = reader_keep(reader, signature ? signature->title : NULL);
+    requirement.prebuilt = signature && signature->prebuilt && requirement.via == TB_VIA_INDEX;
+    requirement.min_cuda = requirement.source ? enforced_cuda(reader, requirement.source) : 0;
+    for (size_t i = 0; i < facts->requirement_count; i++)
+        if (tb_equal(facts->requirements[i].name, requirement.name))
+            return !facts->requirements[i].guessed;
+    facts->requirements = tb_resize(facts->requirements, facts->requirement_count + 1, sizeof requirement);
+    facts->requirements[facts->requirement_count++] = requirement;
+    return !requirement.guessed;
+}
+
+static const char *declared_version(struct reader *reader, const char *folder)
+{
+    const char *version = match_first(reader, read_text(reader, folder, "PKG-INFO"), "^Version: *" VERSION_PATTERN);
+
+    return version ? version : match_first(reader, read_text(reader, folder, "version.txt"), "^" VERSION_PATTERN);
+}
+
+/* Where no file names the package, the folder is probably named after its repository. */
+bool add_tree(struct reader *reader, const char *folder)
+{
+    const char *setup_py = read_text(reader, folder, "setup.py"), *name = declared_name(reader, folder);
+    const char *project = read_list(reader, TEXT(reader, "%s/pyproject.toml", folder));
+    const char *as_repository = TEXT(reader, "./%s", tb_basename(folder));
+
+    return add_identified(reader, (struct tb_requirement){
+                                      .via = TB_VIA_TREE,
+                                      .name = name,
+                                      .version = reader_keep(reader, declared_version(reader, folder)),
+                                      .repository = !name && *setup_py ? reader_keep(reader, as_repository) : NULL,
+                                      .tree = reader_keep(reader, folder),
+                                      .source = reader_keep(reader, TEXT(reader, "%s\n%s", setup_py, project)),
+                                  });
+}

@@ -1,0 +1,14 @@
+package_files = []
+foreach name : ['apex', 'causal-conv1d', 'deepspeed', 'detectron2', 'flash-attn', 'flash-attn-3', 'llama-cpp-python',
+                'mamba-ssm', 'mmcv', 'onnxruntime-gpu', 'opencv-contrib-python', 'pytorch3d', 'sageattention', 'torch',
+                'torch-scatter', 'torchaudio', 'torchvision', 'transformer-engine', 'vllm', 'xformers', 'default']
+  package_files += files(join_paths('data', name + '.pkg'))
+endforeach
+
+lib_sources += custom_target('builtin_packages',
+  input: package_files,
+  output: 'builtin_packages.c',
+  command: [embed, 'builtin_package_files', '@INPUT@'],
+  capture: true)
+
+lib_sources += files('catalogue.c', 'package.c', 'parser.c')

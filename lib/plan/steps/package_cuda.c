@@ -1,0 +1,216 @@
+/* Whether each package will compile its CUDA code, and what would stop it. */
+#include "../planner.h"
+
+#include <string.h>
+
+static tb_version floor_of_toolkit(const struct part *part)
+{
+    tb_version listed = tb_version_parse(part_value(part, TB_KEY_MIN_CUDA));
+
+    /* Without a listed floor, a check in the source may belong to an optional part. */
+    return listed && part->requirement->min_cuda ? part->requirement->min_cuda : listed;
+}
+
+static bool gpus_are_too_old(const struct planner *planner, const struct part *part)
+{
+    const struct tb_versions *gpus = &planner->facts->gpus;
+
+    return gpus->count > 0 && gpus->items[gpus->count - 1] < tb_version_parse(part_value(part, TB_KEY_MIN_GPU));
+}
+
+static bool has_toolkit(const struct tb_facts *facts)
+{
+    return facts->toolkit.home || facts->toolkit.nvcc;
+}
+
+static bool torch_lacks_cuda(const struct planner *planner, const struct part *part)
+{
+    return planner->facts->python.torch_lacks_cuda && part_uses(part, "torch");
+}
+
+/* A switch that turns a build that succeeds into one that fails is no fix. */
+static bool would_build(struct planner *planner, const struct part *part)
+{
+    const struct tb_facts *facts = planner->facts;
+    bool suits_torch = facts->python.has_torch && !facts->python.torch_lacks_cuda && !part->requirement->isolated &&
+                       !tb_equal(tb_vars_get(&part->values, "mismatch"), "major");
+
+    return has_toolkit(facts) && facts->toolkit.version >= floor_of_toolkit(part) && !gpus_are_too_old(planner, part) &&
+           (suits_torch || !part_uses(part, "torch")) && !part_value(part, TB_KEY_REFUSE);
+}
+
+static bool sees_gpu(const struct planner *planner)
+{
+    const char *visible = tb_vars_get(&planner->facts->command.vars, "CUDA_VISIBLE_DEVICES");
+
+    return planner->facts->gpus.count > 0 && !(visible && (!*visible || *visible == '-'));
+}
+
+/* The NAME=value words of a switch. An option for CMake joins those that the variable holds. False when the user has
+ * set one of them otherwise, or a script does. */
+static bool switch_assignments(struct planner *planner, const char *words, struct tb_strv *assignments)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv wanted = {0};
+
+    tb_strv_split(&wanted, words, " ");
+    for (size_t i = 0; i < wanted.count; i++) {
+        if (!tb_is_assignment(wanted.items[i]))
+            continue;
+
+        const char *name = name_of(planner, wanted.items[i]), *value = strchr(wanted.items[i], '=') + 1;
+        const char *before = planned_value(planner, name);
+        if (*value == '-')
+            tb_vars_set(assignments, name, with_words(planner, name, value));
+        else if (script_sets(planner, name) || tb_setting_parse(before) == TB_OFF)
+            return false;
+        else if (!tb_equal(before, value))
+            tb_vars_set(assignments, name, value);
+    }
+    return true;
+}
+
+static const char *advise_switch(struct planner *planner, const char *words, const struct tb_strv *assignments)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf line = {0};
+
+    if (assignments->count == 0)
+        return WORDS(planner, "add %s to the command", words);
+    for (size_t i = 0; i < assignments->count; i++)
+        tb_buf_printf(&line, " %s=%s", name_of(planner, assignments->items[i]),
+                      shell_word(planner, strchr(assignments->items[i], '=') + 1));
+    return WORDS(planner, "`export%s`", line.data);
+}
+
+/* Shows the part's conditions the switch, as if the user had set it. */
+static void assume_switch(struct planner *planner, struct part *part, const struct tb_strv *assignments,
+                          const char *words)
+{
+    const char *names = tb_vars_get(&part->values, "variables");
+
+    for (size_t i = 0; i < assignments->count; i++)
+        tb_vars_put(&part->values, WORDS(planner, "$%s", assignments->items[i]));
+    for (const char *at = strstr(words, "=-D"); at; at = strstr(at + 1, "=-D"))
+        tb_vars_put(&part->values, WORDS(planner, "%.*s", (int)strcspn(at + 1, " "), at + 1));
+    tb_vars_set(&part->values, "variables", WORDS(planner, "%s%s", names ? names : "", words));
+    tb_vars_set(&part->values, "builds_cuda", "true");
+}
+
+static bool apply_switch(struct planner *planner, struct part *part, const struct tb_strv *assignments,
+                         const char *words)
+{
+    TB_CLEANUP(part_done) struct part trial = {0};
+
+    if (!planner->request->fix || planner->request->no_env || assignments->count == 0 || part->idle ||
+        part->requirement->guessed)
+        return false;
+    part_init(&trial, planner, part->requirement);
+    assume_switch(planner, &trial, assignments, words);
+    if (!would_build(planner, &trial))
+        return false;
+    for (size_t i = 0; i < assignments->count; i++)
+        force_value(planner, name_of(planner, assignments->items[i]), strchr(assignments->items[i], '=') + 1,
+                    WORDS(planner, "--fix: %s would leave CUDA out", part->name));
+    assume_switch(planner, part, assignments, words);
+    return true;
+}
+
+static bool names_archs(struct planner *planner, const struct part *part)
+{
+    return given_value(planner, ARCH_LIST) || given_archs(planner, part);
+}
+
+static enum cuda_use judge_switch(struct planner *planner, struct part *part, const char *words, const char *why)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv assignments = {0};
+
+    if (!switch_assignments(planner, words, &assignments))
+        return CUDA_DECLINED;
+
+    bool wanted = planner->facts->gpus.count > 0 || (has_toolkit(planner->facts) && names_archs(planner, part));
+    if (wanted && apply_switch(planner, part, &assignments, words))
+        return CUDA_BUILT;
+    part->switch_advice = advise_switch(planner, words, &assignments);
+    if (wanted)
+        part_finding(planner, part, TB_WARNING, "cuda-left-out",
+                     WORDS(planner, "%s leaves CUDA out %s", part->name, why), part->switch_advice);
+    return wanted ? CUDA_LEFT_OUT : CUDA_NOT_ASKED;
+}
+
+static enum cuda_use judge_cuda(struct planner *planner, struct part *part)
+{
+    enum cuda_use use = CUDA_BUILT;
+
+    if (planner->rocm || part_value(part, TB_KEY_WITHOUT_CUDA))
+        return CUDA_DECLINED;
+    if (part_value(part, TB_KEY_ENABLE))
+        use = judge_switch(planner, part, part_value(part, TB_KEY_ENABLE), "by default, and will build without it");
+    if (use == CUDA_BUILT && !sees_gpu(planner) && part_value(part, TB_KEY_FORCE) && !torch_lacks_cuda(planner, part))
+        use = judge_switch(planner, part, part_value(part, TB_KEY_FORCE),
+                           "when it sees no GPU, whatever list it is given");
+    return use;
+}
+
+void choose_cuda(struct planner *planner, struct part *part)
+{
+    part->cuda = judge_cuda(planner, part);
+    tb_vars_set(&part->values, "builds_cuda", part->cuda == CUDA_BUILT ? "true" : NULL);
+    tb_vars_set(&part->values, "builds_rocm", planner->rocm ? "true" : NULL);
+}
+
+static void check_toolkit_floor(struct planner *planner, const struct part *part)
+{
+    const struct tb_facts *facts = planner->facts;
+    tb_version floor = floor_of_toolkit(part);
+
+    if (floor && !has_toolkit(facts) && facts->gpus.count == 0)
+        part_finding(planner, part, TB_WARNING, "no-toolkit",
+                     WORDS(planner, "%s is compiled with nvcc, and no CUDA toolkit was found", part->name),
+                     "install the toolkit, or export CUDA_HOME for it; in a container, start from a devel image");
+    if (facts->toolkit.version && facts->toolkit.version < floor)
+        part_finding(planner, part, part->requirement->min_cuda ? TB_REFUSAL : TB_WARNING, "cuda-too-old",
+                     WORDS(planner, "%s requires CUDA %s or later, and this toolkit is %s", part->name, LABEL(floor),
+                           LABEL(facts->toolkit.version)),
+                     facts->board.soc
+                         ? "flash a newer JetPack if the board has one, or use an older release of it"
+                         : "install a newer CUDA and export CUDA_HOME for it, or use an older release of it");
+}
+
+static void check_torch(struct planner *planner, const struct part *part)
+{
+    const struct tb_facts *facts = planner->facts;
+    tb_version cuda = facts->toolkit.version, torch_cuda = facts->python.torch_cuda;
+    /* torch's builder makes this check, and only a package that cannot do without CUDA is sure to reach it. */
+    bool certain = floor_of_toolkit(part) && part_uses(part, "ninja") && !part->requirement->isolated &&
+                   !part_value(part, TB_KEY_WHEELS) && !facts->command.syncs && !facts->toolkit.bad_home;
+
+    if (facts->python.torch_lacks_cuda && part_uses(part, "cuda") && (facts->gpus.count > 0 || floor_of_toolkit(part)))
+        part_finding(planner, part, TB_WARNING, "torch-without-cuda",
+                     WORDS(planner, "the installed torch has no CUDA, so %s will %s", part->name,
+                           floor_of_toolkit(part) ? "not build" : "be built for the CPU only, or fail"),
+                     facts->board.soc ? "install a torch that was built for this JetPack first"
+                                      : "install a CUDA build of torch first");
+    if (tb_equal(tb_vars_get(&part->values, "mismatch"), "major"))
+        part_finding(planner, part, certain ? TB_REFUSAL : TB_WARNING, "cuda-mismatch",
+                     WORDS(planner, "the installed torch was built with CUDA %s, and will not build extensions with %s",
+                           LABEL(torch_cuda), LABEL(cuda)),
+                     WORDS(planner, "export CUDA_HOME for a CUDA %u toolkit, or install a torch for CUDA %u",
+                           TB_MAJOR(torch_cuda), TB_MAJOR(cuda)));
+}
+
+void check_cuda(struct planner *planner, const struct part *part)
+{
+    const struct tb_versions *gpus = &planner->facts->gpus;
+
+    if (part->cuda != CUDA_BUILT && part->cuda != CUDA_LEFT_OUT)
+        return;
+    if (gpus_are_too_old(planner, part))
+        part_finding(planner, part, TB_WARNING, "gpu-too-old",
+                     WORDS(planner, "%s needs a GPU of architecture %s or later, and will not run on this %s",
+                           part->name, part_value(part, TB_KEY_MIN_GPU), LABEL(gpus->items[gpus->count - 1])),
+                     "build it only if it is meant for another machine");
+    if (part->cuda != CUDA_BUILT)
+        return;
+    check_toolkit_floor(planner, part);
+    if (part_uses(part, "torch"))
+        check_torch(planner, part);
+}

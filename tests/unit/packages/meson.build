@@ -1,0 +1,3 @@
+foreach name : ['examples', 'parser']
+  suites += [[name, files(name + '.c')]]
+endforeach
