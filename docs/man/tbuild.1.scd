@@ -66,13 +66,13 @@ _TIME_ like 90s, 45m or 1h30m.
 	The default is 1h, and 0 turns it off.
 
 *-q*, *--quiet*
-	Show only the status line and the verdict. The log is still complete.
+	Show only the status line and the summary. The log is still complete.
 
 *--report* _FILE_
 	Also write the JSON report to _FILE_, whatever the outcome.
 
 *--on-finish* _COMMAND_
-	Run _COMMAND_ with /bin/sh when the run ends. It finds the verdict in
+	Run _COMMAND_ with /bin/sh when the run ends. It finds the outcome in
 	*TBUILD_RUN*, *TBUILD_NAME*, *TBUILD_OUTCOME*, *TBUILD_EXIT_STATUS*,
 	*TBUILD_KIND*, *TBUILD_CAUSE*, *TBUILD_SUMMARY*, *TBUILD_LOG* and
 	*TBUILD_REPORT*.
@@ -137,7 +137,7 @@ _RUN_ is a run's name or id. The default is the latest run.
 	running.
 
 *report* [_RUN_] *--html* _FILE_
-	Write one self-contained page: the verdict and cause, memory and jobs over
+	Write one self-contained page: the summary and cause, memory and jobs over
 	time, the heaviest and slowest files, and the environment's changes. For *-*
 	it goes to standard output.
 

@@ -46,8 +46,8 @@ class SystemService(unittest.TestCase):
         self.assertEqual((build.dir / "hooked").read_text(), "failed user\n")
 
         status = build.status()
-        [verdict] = journal(f"TBUILD_RUN={status['id']}", "TBUILD_OUTCOME=failed")
-        self.assertEqual((verdict["TBUILD_CAUSE"], verdict["TBUILD_KIND"], verdict["TBUILD_LOG"]),
+        [outcome] = journal(f"TBUILD_RUN={status['id']}", "TBUILD_OUTCOME=failed")
+        self.assertEqual((outcome["TBUILD_CAUSE"], outcome["TBUILD_KIND"], outcome["TBUILD_LOG"]),
                          (status["cause"]["text"], status["cause"]["kind"], status["log"]))
 
     def test_mistake_in_the_file(self) -> None:
