@@ -10,7 +10,25 @@ static const struct {
     {"stalls of a cold start", {.available_kib = 3000 * MIB, .has_psi = true, .stalled_us = 500000}, false, false},
     {"faults on Linux 4.9", {.available_kib = 300 * MIB, .major_faults = 300}, true, false},
     {"a few faults", {.available_kib = 300 * MIB, .major_faults = 20}, false, false},
-    {"the brink", {.available_kib = 20 * MIB}, false, true},
+    {"a fifth of the time stalled", {.available_kib = 300 * MIB, .has_psi = true, .stalled_us = 200000}, false, false},
+    {"a little more", {.available_kib = 300 * MIB, .has_psi = true, .stalled_us = 200010}, true, false},
+    {"100 faults a second", {.available_kib = 300 * MIB, .major_faults = 100}, false, false},
+    {"101", {.available_kib = 300 * MIB, .major_faults = 101}, true, false},
+    {"a quarter is free", {.available_kib = 1024 * MIB, .major_faults = 300}, false, false},
+    {"less is", {.available_kib = 1023 * MIB, .major_faults = 300}, true, false},
+    {"a quarter of a cgroup is free",
+     {.available_kib = 3000 * MIB, .limit_kib = 400 * MIB, .limit_free_kib = 100 * MIB, .major_faults = 300},
+     false,
+     false},
+    {"less of it is",
+     {.available_kib = 3000 * MIB, .limit_kib = 400 * MIB, .limit_free_kib = 99 * MIB, .major_faults = 300},
+     true,
+     false},
+    {"just above the brink", {.available_kib = 28 * MIB}, false, false},
+    {"the brink", {.available_kib = 27 * MIB}, false, true},
+    {"thrashing at three times that", {.available_kib = 84 * MIB, .major_faults = 300}, true, false},
+    {"the last of the swap", {.disk_swap_free_kib = 14 * MIB, .zram_free_kib = 14 * MIB}, false, true},
+    {"a little more of both kinds", {.disk_swap_free_kib = 15 * MIB, .zram_free_kib = 15 * MIB}, false, false},
     {"near it and thrashing", {.available_kib = 60 * MIB, .major_faults = 300}, true, true},
     {"near it and calm", {.available_kib = 60 * MIB}, false, false},
     {"swap is left", {.available_kib = 0, .disk_swap_free_kib = 500 * MIB}, false, false},
@@ -44,6 +62,59 @@ START_TEST(swap_is_not_spare_and_a_cgroup_binds)
 }
 END_TEST
 
+static const struct {
+    uint64_t total_mib, limit_mib, reserve_mib;
+} reserves[] = {{1024, 0, 96}, {65536, 0, 1024}, {65536, 120, 16}, {65536, 1200, 100}, {65536, 12000, 512}};
+
+START_TEST(keeps_a_reserve)
+{
+    struct tb_headroom headroom = {0};
+    struct tb_memory memory = {.total_kib = reserves[_i].total_mib * MIB, .limit_kib = reserves[_i].limit_mib * MIB};
+
+    memory.available_kib = memory.limit_kib > 0 ? memory.total_kib : 0;
+    tb_headroom_update(&headroom, &memory, 0);
+    ck_assert_int_eq(-headroom.spare_kib, reserves[_i].reserve_mib * MIB);
+}
+END_TEST
+
+START_TEST(the_brink_of_a_large_machine_is_bounded)
+{
+    struct tb_headroom headroom = {0};
+
+    tb_headroom_update(&headroom, &(struct tb_memory){.total_kib = 65536 * MIB, .available_kib = (75 + _i) * MIB}, 0);
+    ck_assert(headroom.exhausted == !_i);
+}
+END_TEST
+
+START_TEST(each_half_second_of_thrashing_raises_the_reserve_up_to_a_fifth)
+{
+    struct tb_headroom headroom = {0};
+    struct tb_memory memory = {.total_kib = (_i ? 64000 : 3200) * MIB, .limit_kib = (_i ? 3200 : 0) * MIB};
+
+    tb_headroom_update(&headroom, &memory, 1000);
+    memory.major_faults = 500;
+    tb_headroom_update(&headroom, &memory, 1499);
+    ck_assert_uint_eq(headroom.extra_reserve_kib, 0);
+    for (uint64_t window = 1; window <= 8; window++, memory.major_faults += 500) {
+        tb_headroom_update(&headroom, &memory, 1000 + window * 500);
+        ck_assert_uint_eq(headroom.extra_reserve_kib, TB_MIN(window * 100, 640) * MIB);
+    }
+    tb_headroom_update(&headroom, &memory, 15000);
+    ck_assert_uint_eq(headroom.extra_reserve_kib, 320 * MIB);
+}
+END_TEST
+
+START_TEST(old_stalls_are_not_counted_again)
+{
+    struct tb_headroom headroom = {0};
+    struct tb_memory memory = {.total_kib = 4096 * MIB, .has_psi = true, .stalled_us = 9000000};
+
+    tb_headroom_update(&headroom, &memory, 1000);
+    tb_headroom_update(&headroom, &memory, 2000);
+    ck_assert_uint_eq(headroom.extra_reserve_kib, 0);
+}
+END_TEST
+
 START_TEST(thrashing_costs_room_until_calm_returns)
 {
     struct tb_headroom headroom = {0};
@@ -63,5 +134,9 @@ void add_tests(TCase *tests)
 {
     ADD_ROWS(tests, judges_a_sample, rows);
     tcase_add_test(tests, swap_is_not_spare_and_a_cgroup_binds);
+    ADD_ROWS(tests, keeps_a_reserve, reserves);
+    tcase_add_loop_test(tests, the_brink_of_a_large_machine_is_bounded, 0, 2);
+    tcase_add_loop_test(tests, each_half_second_of_thrashing_raises_the_reserve_up_to_a_fifth, 0, 2);
+    tcase_add_test(tests, old_stalls_are_not_counted_again);
     tcase_add_test(tests, thrashing_costs_room_until_calm_returns);
 }

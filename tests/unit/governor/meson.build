@@ -1,1 +1,3 @@
-suites += [['headroom', files('headroom.c')], ['policy', files('policy.c')], ['simulation', files('simulation.c')]]
+foreach name : ['forecast', 'headroom', 'policy', 'simulation']
+  suites += [[name, files(name + '.c')]]
+endforeach

@@ -259,8 +259,242 @@ START_TEST(ungated_jobs_are_only_paused_and_block_nobody)
 }
 END_TEST
 
+/* docs/memory.md's example, at a tenth of its sizes. */
+START_TEST(the_example_in_the_manual)
+{
+    static const uint64_t claims_mib[] = {120, 100, 170, 30};
+
+    limit_mib = 300;
+    for (int job = 0; job < 4; job++)
+        add(job, true, claims_mib[job]);
+    EXPECT(0, "admit a, admit b, admit d, hold c");
+    finish(1);
+    EXPECT(100, "admit c");
+    jobs[2].rss_kib = 149 * MIB;
+    EXPECT(100, "");
+    jobs[2].rss_kib = 150 * MIB;
+    EXPECT(100, "pause c");
+    finish(3);
+    EXPECT(100, "resume c");
+    jobs[0].rss_kib = 160 * MIB;
+    EXPECT(100, "evict c");
+}
+END_TEST
+
+START_TEST(keeps_accounts)
+{
+    for (int job = 0; job < 4; job++)
+        add(job, true, job < 3 ? 310 : 400);
+    after(0);
+    jobs[0].rss_kib = jobs[1].rss_kib = jobs[2].rss_kib = 190 * MIB;
+    EXPECT(100, "pause c");
+    struct tb_governor_state state = tb_governor_state(governor);
+    ck_assert(state.running == 2 && state.held == 2 && state.pauses == 1 && state.evictions == 0);
+    ck_assert(state.jobs_kib == 570 * MIB && state.claimed_kib == 930 * MIB && state.capacity_kib == 800 * MIB);
+    jobs[0].rss_kib = jobs[1].rss_kib = 310 * MIB;
+    EXPECT(200, "evict c");
+    ck_assert(jobs[2].worked_ms == 100 && jobs[2].paused_ms == 200 && jobs[0].paused_ms == 0);
+    ck_assert(tb_governor_killed(governor, &jobs[1], now_ms + 50));
+    state = tb_governor_state(governor);
+    ck_assert(state.pauses == 1 && state.evictions == 1 && state.reruns == 1);
+    ck_assert(state.held_ms == 350 && state.lost_ms == 350 && state.jobs_kib == 310 * MIB);
+}
+END_TEST
+
+START_TEST(what_the_build_holds_beside_its_jobs_counts_against_the_limit)
+{
+    limit_mib = 300;
+    add(0, true, 100);
+    after(0);
+    jobs[0].rss_kib = 100 * MIB;
+    tb_governor_observe(governor, NULL, 140 * MIB, 100);
+    ck_assert_uint_eq(tb_governor_state(governor).budget_kib, 300 * MIB);
+    ck_assert_uint_eq(tb_governor_state(governor).capacity_kib, 260 * MIB);
+}
+END_TEST
+
+static const struct {
+    uint64_t capacity_mib, guess_mib;
+} guesses[] = {{400, 50}, {8000, 256}};
+
+START_TEST(guesses_an_eighth_of_the_capacity_for_a_first_job)
+{
+    limit_mib = guesses[_i].capacity_mib;
+    add(0, true, 0);
+    tb_governor_observe(governor, NULL, 0, 0);
+    tb_governor_decide(governor, 0);
+    ck_assert_uint_eq(jobs[0].claim_kib, guesses[_i].guess_mib * MIB);
+}
+END_TEST
+
+START_TEST(a_large_job_is_passed_only_so_often)
+{
+    add(0, true, 700);
+    add(1, true, 700);
+    after(0);
+    for (int passes = 0; passes <= 8; passes++) {
+        add(2, true, 50);
+        EXPECT(100, passes < 8 ? "admit c" : "hold c");
+        finish(2);
+    }
+}
+END_TEST
+
+START_TEST(a_job_that_was_evicted_twice_is_spared)
+{
+    for (int job = 0; job < 3; job++) {
+        add(job, true, 100);
+        after(1000);
+    }
+    jobs[2].evictions = 1;
+    jobs[2].reruns = _i;
+    jobs[0].rss_kib = jobs[1].rss_kib = jobs[2].rss_kib = 270 * MIB;
+    ck_assert(tb_after(after(100), _i ? "evict b" : "evict c"));
+}
+END_TEST
+
+static const struct {
+    unsigned evictions;
+    uint64_t claim_mib; /* beside a share of 200 */
+    const char *orders;
+} returns[] = {
+    {0, 400, "admit b"}, {0, 402, "hold b"},  {1, 400, "admit b"},
+    {2, 400, "hold b"},  {2, 200, "admit b"}, {3, 200, "hold b"},
+};
+
+START_TEST(each_eviction_makes_a_job_wait_for_more_room)
+{
+    add(0, true, 600);
+    after(0);
+    add(1, true, returns[_i].claim_mib);
+    jobs[1].evictions = returns[_i].evictions;
+    EXPECT(100, returns[_i].orders);
+}
+END_TEST
+
+START_TEST(an_evicted_job_goes_before_those_that_have_not_run)
+{
+    add(0, true, 100);
+    add(1, true, 100);
+    after(0);
+    add(2, true, 700);
+    jobs[1].evictions = 1;
+    tb_governor_cleared(governor, &jobs[1], now_ms);
+    finish(0);
+    ck_assert(tb_after(after(100), "admit b"));
+}
+END_TEST
+
+START_TEST(a_paused_job_goes_on_only_for_a_useful_step)
+{
+    add(0, true, 500);
+    add(1, true, 500);
+    after(0);
+    jobs[1].rss_kib = 300 * MIB;
+    EXPECT(100, "pause b");
+    jobs[0].remembered_kib = 475 * MIB;
+    EXPECT(100, "");
+    jobs[0].remembered_kib = 474 * MIB;
+    EXPECT(100, "resume b");
+}
+END_TEST
+
+START_TEST(a_stall_resumes_a_paused_job_before_it_admits_another)
+{
+    add(0, true, 500);
+    add(1, true, 500);
+    add(2, true, 500);
+    after(0);
+    jobs[1].rss_kib = 300 * MIB;
+    EXPECT(100, "pause b");
+    EXPECT(10000, "resume b");
+    jobs[1].rss_kib = 310 * MIB;
+    EXPECT(100, "");
+}
+END_TEST
+
+START_TEST(a_job_that_is_crowded_out_tries_again_each_minute_and_then_gives_up)
+{
+    add(0, true, 300);
+    after(0);
+    other_mib = 600;
+    for (int tries = 0; tries < 10; tries++) {
+        jobs[0].rss_kib = 290 * MIB;
+        EXPECT(100, "evict a");
+        tb_governor_cleared(governor, &jobs[0], now_ms);
+        ck_assert(!tb_after(after(59999), "admit"));
+        EXPECT(1, "admit a");
+    }
+    jobs[0].rss_kib = 290 * MIB;
+    EXPECT(100, "too-big a");
+}
+END_TEST
+
+static const struct {
+    const char *why;
+    uint64_t other_mib;
+    bool restartable;
+    const char *orders;
+} brinks[] = {
+    {"others took less than a third", 266, true, "too-big a"},
+    {"they took more", 267, true, "evict a"},
+    {"and the job cannot run twice", 267, false, ""},
+    {"it alone is to blame", 0, false, "too-big a"},
+};
+
+START_TEST(at_the_brink_it_matters_who_took_the_memory)
+{
+    add(0, true, 300);
+    jobs[0].restartable = brinks[_i].restartable;
+    after(0);
+    other_mib = brinks[_i].other_mib;
+    jobs[0].rss_kib = (890 - other_mib) * MIB;
+    EXPECT(100, brinks[_i].orders);
+}
+END_TEST
+
+static const struct {
+    const char *why;
+    uint64_t limit_mib, rss_mib;
+    int running, held;
+    uint64_t interval_ms;
+} intervals[] = {
+    {"plenty of room", 4000, 100, 1, 0, 1000},
+    {"a job waits", 4000, 100, 1, 1, 200},
+    {"less room", 900, 100, 1, 0, 512},
+    {"none", 200, 100, 2, 0, 15},
+    {"a lone job over the limit", 50, 100, 1, 0, 40},
+};
+
+START_TEST(looks_again_before_the_room_can_be_used_up)
+{
+    limit_mib = intervals[_i].limit_mib;
+    for (int job = 0; job < intervals[_i].running + intervals[_i].held; job++)
+        add(job, true, job < intervals[_i].running ? 100 : 9000);
+    tb_governor_observe(governor, NULL, 0, 0);
+    tb_governor_decide(governor, 0);
+    for (int job = 0; job < intervals[_i].running; job++)
+        jobs[job].rss_kib = intervals[_i].rss_mib * MIB;
+    uint64_t interval_ms = tb_governor_decide(governor, 0);
+    ck_assert_msg(interval_ms == intervals[_i].interval_ms, "%s: %d", intervals[_i].why, (int)interval_ms);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, the_example_in_the_manual);
+    tcase_add_test(tests, keeps_accounts);
+    tcase_add_test(tests, what_the_build_holds_beside_its_jobs_counts_against_the_limit);
+    ADD_ROWS(tests, guesses_an_eighth_of_the_capacity_for_a_first_job, guesses);
+    tcase_add_test(tests, a_large_job_is_passed_only_so_often);
+    tcase_add_loop_test(tests, a_job_that_was_evicted_twice_is_spared, 0, 2);
+    ADD_ROWS(tests, each_eviction_makes_a_job_wait_for_more_room, returns);
+    tcase_add_test(tests, an_evicted_job_goes_before_those_that_have_not_run);
+    tcase_add_test(tests, a_paused_job_goes_on_only_for_a_useful_step);
+    tcase_add_test(tests, a_stall_resumes_a_paused_job_before_it_admits_another);
+    tcase_add_test(tests, a_job_that_is_crowded_out_tries_again_each_minute_and_then_gives_up);
+    ADD_ROWS(tests, at_the_brink_it_matters_who_took_the_memory, brinks);
+    ADD_ROWS(tests, looks_again_before_the_room_can_be_used_up, intervals);
     tcase_add_test(tests, a_head_start_is_paused_and_resumed);
     tcase_add_test(tests, the_job_that_loses_least_is_evicted);
     tcase_add_test(tests, a_small_job_passes_a_large_one);

@@ -1,0 +1,116 @@
+#include "forecast.h"
+#include "suite.h"
+
+enum { GUESS_KIB = 256 };
+
+static const struct {
+    const char *why;
+    uint64_t neighbours_kib[3]; /* the latest last */
+    struct tb_job job;
+    uint64_t peak_kib;
+} peaks[] = {
+    {"nothing is known", {0}, {0}, GUESS_KIB},
+    {"the first job outgrows the guess", {0}, {.peak_kib = 200}, 300},
+    {"it is remembered", {50}, {.remembered_kib = 800, .peak_kib = 10}, 800},
+    {"an eighth more than remembered", {0}, {.remembered_kib = 800, .peak_kib = 900}, 900},
+    {"the source has changed", {0}, {.remembered_kib = 800, .peak_kib = 902}, 1353},
+    {"a light neighbour", {100}, {0}, 100},
+    {"the latest neighbour weighs most", {200, 100}, {0}, 145},
+    {"only larger neighbours count", {220, 100}, {.peak_kib = 100}, 220},
+    {"heavy neighbours, before it has grown", {900}, {0}, GUESS_KIB},
+    {"heavy neighbours, once it has", {900}, {.peak_kib = 300}, 600},
+    {"larger than all neighbours", {50}, {.peak_kib = 100}, 150},
+    {"level for a second", {0}, {.rss_kib = 1, .peak_kib = 100, .peaked_ms = 500, .worked_ms = 1500}, GUESS_KIB},
+    {"level for longer", {0}, {.rss_kib = 1, .peak_kib = 100, .peaked_ms = 500, .worked_ms = 1501}, 100},
+    {"level for half its growth", {0}, {.rss_kib = 1, .peak_kib = 400, .peaked_ms = 8000, .worked_ms = 12000}, 600},
+    {"level for more than that", {0}, {.rss_kib = 1, .peak_kib = 400, .peaked_ms = 8000, .worked_ms = 12001}, 400},
+    {"not yet measured", {0}, {.worked_ms = 5000}, GUESS_KIB},
+};
+
+START_TEST(expects_a_peak)
+{
+    struct tb_forecast forecast = {0};
+
+    for (const uint64_t *kib = peaks[_i].neighbours_kib; *kib; kib++)
+        tb_forecast_learn(&forecast, *kib);
+    uint64_t peak_kib = tb_forecast_peak(&forecast, &peaks[_i].job, GUESS_KIB);
+    ck_assert_msg(peak_kib == peaks[_i].peak_kib, "%s: %d", peaks[_i].why, (int)peak_kib);
+}
+END_TEST
+
+START_TEST(forgets_old_neighbours)
+{
+    struct tb_forecast forecast = {0};
+    struct tb_job job = {.peak_kib = 100};
+
+    tb_forecast_learn(&forecast, 192);
+    for (int i = 1; i < TB_FORECAST_HISTORY; i++)
+        tb_forecast_learn(&forecast, 10);
+    ck_assert_uint_ge(tb_forecast_peak(&forecast, &job, GUESS_KIB), 191);
+    tb_forecast_learn(&forecast, 10);
+    ck_assert_uint_eq(tb_forecast_peak(&forecast, &job, GUESS_KIB), 150);
+}
+END_TEST
+
+/* A job that needed 8,000 KiB and 1,200 ms last time, so that it is expected to grow by 11 KiB a millisecond. */
+#define TIMED .remembered_kib = 8000, .remembered_ms = 1200
+
+static const struct {
+    const char *why;
+    struct tb_job older;
+    uint64_t own_ms; /* that the newer job is remembered to take */
+    uint64_t held_kib;
+} overlaps[] = {
+    {"its duration is unknown", {.claim_kib = 8000}, 100, 8000},
+    {"the newer job's is", {TIMED, .claim_kib = 8000}, 0, 8000},
+    {"the newer job ends early", {TIMED, .claim_kib = 8000}, 100, 1100},
+    {"the older one grows faster", {TIMED, .claim_kib = 8000, .rss_kib = 4000, .worked_ms = 100}, 100, 6100},
+    {"it is about to end", {TIMED, .claim_kib = 8000, .worked_ms = 1000}, 500, 2200},
+    {"it is overdue", {TIMED, .claim_kib = 8000, .worked_ms = 2399}, 500, 1650},
+    {"it has taken twice its time", {TIMED, .claim_kib = 8000, .worked_ms = 2400}, 100, 8000},
+    {"it is an eighth larger", {TIMED, .claim_kib = 9000}, 100, 1200},
+    {"it is larger still", {TIMED, .claim_kib = 9001}, 100, 9001},
+    {"it is paused", {TIMED, .claim_kib = 8000, .state = TB_JOB_PAUSED}, 100, 8000},
+    {"the kernel has killed it before", {TIMED, .claim_kib = 8000, .reruns = 1}, 100, 8000},
+    {"it is being evicted", {TIMED, .claim_kib = 8000, .state = TB_JOB_LEAVING}, 100, 0},
+};
+
+START_TEST(expects_what_an_older_job_holds_meanwhile)
+{
+    struct tb_job older = overlaps[_i].older, newer = {.remembered_ms = overlaps[_i].own_ms};
+    uint64_t held_kib = tb_forecast_older_jobs(&older, &newer);
+
+    ck_assert_msg(held_kib == overlaps[_i].held_kib, "%s: %d", overlaps[_i].why, (int)held_kib);
+}
+END_TEST
+
+START_TEST(jobs_that_peak_apart_hold_less_than_their_claims)
+{
+    struct tb_job newest = {.claim_kib = 500}, starting = {TIMED, .claim_kib = 8000, .next = &newest};
+    struct tb_job ending = {TIMED, .claim_kib = 8000, .rss_kib = 8000, .worked_ms = 1000, .next = &starting};
+
+    ck_assert_uint_eq(tb_forecast_older_jobs(&ending, &newest), 8000 + 2200);
+}
+END_TEST
+
+START_TEST(a_long_list_goes_by_claims_alone)
+{
+    struct tb_job jobs[66] = {0};
+
+    for (size_t i = 0; i + 1 < TB_COUNT(jobs); i++)
+        jobs[i] = (struct tb_job){TIMED, .claim_kib = 8000, .next = &jobs[i + 1]};
+    jobs[0].state = TB_JOB_LEAVING;
+    jobs[65].remembered_ms = 100;
+    ck_assert_uint_eq(tb_forecast_older_jobs(&jobs[1], &jobs[65]), (uint64_t)64 * 1100);
+    ck_assert_uint_eq(tb_forecast_older_jobs(&jobs[0], &jobs[65]), (uint64_t)64 * 8000);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    ADD_ROWS(tests, expects_a_peak, peaks);
+    tcase_add_test(tests, forgets_old_neighbours);
+    ADD_ROWS(tests, expects_what_an_older_job_holds_meanwhile, overlaps);
+    tcase_add_test(tests, jobs_that_peak_apart_hold_less_than_their_claims);
+    tcase_add_test(tests, a_long_list_goes_by_claims_alone);
+}
