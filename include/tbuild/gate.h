@@ -27,6 +27,8 @@ enum tb_ability {
     TB_PASSES_GATE_ON = 1 << 3, /* even if it is static, since it starts only shells, compilers or Python */
     TB_LIMITS_TIME = 1 << 4,    /* of what it runs, which therefore must not wait */
     TB_EDITS_IN_PLACE = 1 << 5, /* so a job that is ended in the middle may not be able to start over */
+    TB_TARGETS_GPU = 1 << 6,
+    TB_HAS_THREADS = 1 << 7, /* as nvcc has: their number changes its memory, and not its machine code */
 };
 
 enum tb_program tb_program_named(const char *name);
@@ -54,6 +56,13 @@ bool tb_driver_is_job(char *const *arguments, struct tb_driver_files *ret);
 bool tb_driver_is_input(char *const *argument, const struct tb_driver_files *files);
 /* Adds the arguments, with the words of each response file in its place. Fails on one that cannot be read twice. */
 int tb_driver_expand(char *const *arguments, struct tb_strv *expanded);
+
+struct tb_nvcc_job {
+    uint32_t archs, threads; /* the threads that it will really use: at most one for each architecture */
+};
+
+struct tb_nvcc_job tb_nvcc_read(char *const *arguments, char *const *variables, unsigned cores);
+void tb_nvcc_use_one_thread(char *const *arguments, char *const *variables); /* changes their text in place */
 
 /* Variables. The gate takes its own out of each process's environment before main, and adds them again to that of each
  * program that it can enter. Nothing here allocates, so it is safe after vfork. */
@@ -107,6 +116,7 @@ enum tb_gate_word {
     /* To a wrapper */
     TB_GATE_WAIT,
     TB_GATE_RUN,
+    TB_GATE_USE_ONE_THREAD, /* before a RUN */
     TB_GATE_COMMITTED,
     TB_GATE_EVICT, /* the job's coming death is no failure */
     /* From make or ninja, which waits for the answer to all but the first */
@@ -130,6 +140,9 @@ struct tb_gate_message {
     uint64_t peak_kib;         /* FINISHED, KILLED: of the job's largest process */
     uint64_t jobs_after_ticks; /* TOOL_FAILED: children no younger than this were inherited through exec */
     uint64_t key;              /* REQUEST: the same for the same job in a later build */
+    uint64_t package_key;      /* REQUEST: likewise, wherever its package has been unpacked */
+    struct tb_nvcc_job nvcc;   /* REQUEST: zeroed for any other compiler */
+    char package_file[256];    /* REQUEST: what to call the job in a package */
     char file[256];            /* REQUEST: what to call the job */
     char output[1000];         /* REQUEST, LEFT_FOLDER: an absolute path, or empty */
 };

@@ -15,6 +15,8 @@ struct tb_job {
     bool known;              /* a compiler or linker: nothing else counts as progress */
     uint64_t remembered_kib; /* its peak in an earlier build, or 0 */
     uint64_t remembered_ms;  /* and its duration then */
+    unsigned threads;        /* of nvcc, which the governor may lower to one; 0 for any other job */
+    uint64_t thread_kib;     /* what each of them is taken to need, until jobs of this build have shown it */
     /* Set by the caller before each tb_governor_observe */
     uint64_t rss_kib, cpu_ticks;
     bool runnable; /* it has the processor or a disk, or waits for one */
@@ -34,6 +36,7 @@ struct tb_job {
     uint64_t paused_ms;
     unsigned overtaken, releases;
     bool growing, announced;
+    bool outgrew;  /* the capacity, on its several threads */
     bool released; /* it runs although it does not fit, since others may be waiting for it */
     uint64_t wait_for_capacity_kib, wait_until_ms;
 };
@@ -44,8 +47,9 @@ enum tb_order {
     TB_ORDER_PAUSE,
     TB_ORDER_RESUME,
     TB_ORDER_EVICT,
-    TB_ORDER_TOO_BIG,  /* alone, the job is about to exhaust the machine */
-    TB_ORDER_TOO_MANY, /* so are jobs that cannot be evicted, together */
+    TB_ORDER_ONE_THREAD, /* to a waiting job, whose threads and claim are still the old ones */
+    TB_ORDER_TOO_BIG,    /* alone, the job is about to exhaust the machine */
+    TB_ORDER_TOO_MANY,   /* so are jobs that cannot be evicted, together */
 };
 
 struct tb_governor_state {

@@ -74,7 +74,8 @@ struct tb_job_size {
 
 struct tb_job_history;
 
-/* Never fails: what cannot be read is forgotten, and what cannot be written lasts for this run only. */
+/* `tree` is its absolute path, or a package's name. Never fails: what cannot be read is forgotten, and what cannot be
+ * written lasts for this run only. */
 struct tb_job_history *tb_job_history_open(const char *state_folder, const char *tree);
 /* Valid until the next tb_job_history_store. NULL for a job that is new. */
 const struct tb_job_size *tb_job_history_find(const struct tb_job_history *history, uint64_t key);

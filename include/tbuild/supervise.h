@@ -18,6 +18,8 @@ struct tb_supervision {
     bool use_gate;
     bool may_restart; /* whether ending the build is a remedy for too many jobs that the gate cannot reach */
     const char *state_folder, *tree;
+    const char *package;      /* by which job sizes are remembered, or NULL to go by the tree */
+    uint64_t nvcc_thread_kib; /* what that package's files need for one architecture, or 0 */
     const char *aside_folder; /* for targets that ended jobs leave half made; may be NULL */
     const struct tb_rules *rules;
     struct tb_console *console;

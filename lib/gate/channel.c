@@ -42,6 +42,7 @@ int tb_gate_receive(int fd, struct tb_gate_message *ret)
 
     if (length != sizeof message)
         return length < 0 && errno == EAGAIN ? -EAGAIN : -EPIPE;
+    message.package_file[sizeof message.package_file - 1] = '\0';
     message.file[sizeof message.file - 1] = message.output[sizeof message.output - 1] = '\0';
     *ret = message;
     return 0;

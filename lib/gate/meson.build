@@ -1,12 +1,12 @@
-gate_shared = files('channel.c', 'command.c', 'executable.c', 'programs.c', 'response_file.c', 'unbuffer.c',
-  'variables.c')
+gate_shared = files('channel.c', 'command.c', 'executable.c', 'nvcc.c', 'programs.c', 'response_file.c',
+  'unbuffer.c', 'variables.c')
 lib_sources += gate_shared
 
 # The library enters programs that know nothing of it: libc only, no sanitizers, and no symbols but its hooks. musl has
 # none of the fortified functions, and would fail to load it.
 gate = shared_library('gate',
   gate_shared, 'preload/tool_failure.c', 'preload/entry.c', 'preload/exec.c', 'preload/held_output.c', 'preload/hooks.c',
-  'preload/job.c', 'preload/job_wrapper.c', 'preload/client.c',
+  'preload/job.c', 'preload/job_wrapper.c', 'preload/client.c', 'preload/package_path.c',
   '../base/alloc.c', '../base/buf.c', '../base/clock.c', '../base/file.c', '../base/strv.c', '../base/text.c',
   name_prefix: '',
   include_directories: headers,

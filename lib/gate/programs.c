@@ -10,8 +10,10 @@ struct program {
 };
 
 static const struct program programs[] = {
-    {"cc c++ gcc g++ clang clang++ nvcc hipcc icx icpx gfortran flang ld ld.bfd ld.gold ld.lld ld.mold lld gold mold",
+    {"cc c++ gcc g++ clang clang++ icx icpx gfortran flang ld ld.bfd ld.gold ld.lld ld.mold lld gold mold",
      TB_PROGRAM_DRIVER, TB_CAN_WAIT | TB_CAN_RESTART | TB_COMPILES},
+    {"nvcc", TB_PROGRAM_DRIVER, TB_CAN_WAIT | TB_CAN_RESTART | TB_COMPILES | TB_TARGETS_GPU | TB_HAS_THREADS},
+    {"hipcc", TB_PROGRAM_DRIVER, TB_CAN_WAIT | TB_CAN_RESTART | TB_COMPILES | TB_TARGETS_GPU},
     {"cc1 cc1plus cc1obj f951 lto1 lto1-wpa lto1-ltrans as cicc cudafe++ ptxas nvlink rustc", TB_PROGRAM_OTHER,
      TB_COMPILES},
     {"ccache sccache distcc icecc buildcache", TB_PROGRAM_LAUNCHER, TB_PASSES_GATE_ON},

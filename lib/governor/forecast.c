@@ -44,11 +44,13 @@ uint64_t tb_forecast_peak(const struct tb_forecast *forecast, const struct tb_jo
 
     if (has_levelled_off(job))
         return seen_kib;
-    /* It must earn a large claim by growing, or the end of a heavy run would hold back the light jobs after it. */
-    uint64_t mean_kib = mean_above(forecast, seen_kib);
-    if (mean_kib > 0)
-        return TB_MIN(mean_kib, TB_MAX(2 * seen_kib, guess_kib));
-    return TB_MAX(seen_kib + seen_kib / 2, forecast->count > 0 ? 0 : guess_kib);
+    unsigned threads = TB_MAX(job->threads, 1);
+    uint64_t mean_kib = mean_above(forecast, seen_kib / threads) * threads;
+    if (mean_kib == 0)
+        return TB_MAX(seen_kib + seen_kib / 2, forecast->count > 0 ? 0 : guess_kib * threads);
+    /* It must earn a large claim by growing, or the end of a heavy run would hold back the light jobs after it. nvcc
+     * stays small while it preprocesses, and so would earn its claim too late. */
+    return job->threads > 0 ? TB_MAX(mean_kib, seen_kib) : TB_MIN(mean_kib, TB_MAX(2 * seen_kib, guess_kib));
 }
 
 static bool runs_as_remembered(const struct tb_job *job)

@@ -40,10 +40,25 @@ static void update_claim(const struct tb_governor *governor, struct tb_job *job)
 {
     uint64_t capacity_kib = governor->totals.capacity_kib;
 
-    job->claim_kib = tb_forecast_peak(&governor->forecast, job, TB_MIN(capacity_kib / 8, 256 * MIB));
+    if (job->threads > 0)
+        job->claim_kib = tb_forecast_peak(&governor->thread_forecast, job, job->thread_kib);
+    else
+        job->claim_kib = tb_forecast_peak(&governor->forecast, job, TB_MIN(capacity_kib / 8, 256 * MIB));
     /* A job that the kernel killed runs alone. */
     if (job->reruns > 0)
         job->claim_kib = TB_MAX(job->claim_kib, capacity_kib);
+}
+
+/* Its threads would not fit even if it ran alone. On one it takes longer, and makes the same machine code. */
+static void shrink_if_too_big(struct tb_governor *governor, struct tb_job *job)
+{
+    if (job->threads < 2 || !(job->outgrew || job->reruns > 0 || job->claim_kib > governor->totals.capacity_kib))
+        return;
+    tell(governor, job, TB_ORDER_ONE_THREAD);
+    job->peak_kib /= job->threads;
+    job->remembered_kib /= job->threads;
+    job->threads = 1;
+    update_claim(governor, job);
 }
 
 static bool loses_less(const struct tb_job *job, const struct tb_job *other)
@@ -85,6 +100,13 @@ static void evict_excess(struct tb_governor *governor)
 {
     struct tb_job *victim;
 
+    for (struct tb_job *job = governor->admitted; job; job = job->next) {
+        if (job->threads > 1 && job->restartable && job->state != TB_JOB_LEAVING &&
+            job->rss_kib > governor->totals.capacity_kib) {
+            job->outgrew = true;
+            order(governor, job, TB_ORDER_EVICT, TB_JOB_LEAVING);
+        }
+    }
     while (tb_governor_state(governor).jobs_kib > governor->totals.capacity_kib && (victim = choose_victim(governor)))
         order(governor, victim, TB_ORDER_EVICT, TB_JOB_LEAVING);
 }
@@ -244,8 +266,10 @@ uint64_t tb_governor_decide(struct tb_governor *governor, uint64_t now_ms)
     state_pass_time(governor, now_ms);
     for (struct tb_job *job = governor->admitted; job; job = job->next)
         update_claim(governor, job);
-    for (struct tb_job *job = governor->waiting; job; job = job->next)
+    for (struct tb_job *job = governor->waiting; job; job = job->next) {
         update_claim(governor, job);
+        shrink_if_too_big(governor, job);
+    }
 
     if (governor->observed) {
         evict_excess(governor);

@@ -88,7 +88,10 @@ void tb_governor_remove(struct tb_governor *governor, struct tb_job *job, uint64
     take_out(governor, job);
     if (peak_kib > 0) {
         job->peak_kib = TB_MAX(job->peak_kib, peak_kib);
-        tb_forecast_learn(&governor->forecast, job->peak_kib);
+        if (job->threads > 0)
+            tb_forecast_learn(&governor->thread_forecast, job->peak_kib / job->threads);
+        else
+            tb_forecast_learn(&governor->forecast, job->peak_kib);
     }
     if (job->known)
         tb_stall_reset(&governor->stall, now_ms);

@@ -15,7 +15,7 @@ struct tb_governor {
     struct tb_job *admitted; /* in order of admission */
     struct tb_job *waiting;  /* evicted jobs, then the others in order of arrival */
     struct tb_headroom headroom;
-    struct tb_forecast forecast;
+    struct tb_forecast forecast, thread_forecast; /* of other jobs, and of one thread of nvcc */
     struct tb_governor_state totals;
     uint64_t best_machine_capacity_kib, machine_capacity_kib;
     struct tb_stall stall;

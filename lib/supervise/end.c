@@ -75,8 +75,7 @@ static void add_stop_reason(const struct tb_end *end, const char *kind, const ch
 
     result->stop_reason = (struct tb_stop_reason){tb_strdup(kind), describe(end, program)};
     diagnosis->advice = (struct tb_strv){0};
-    if (end->advice)
-        tb_strv_add(&diagnosis->advice, end->advice);
+    tb_strv_add_all(&diagnosis->advice, end->advice.items);
     tb_strv_add_all(&diagnosis->advice, for_the_cause.items);
     tb_remedy_done(&diagnosis->remedy);
     diagnosis->remedy.fewer_jobs = end->reason == TB_END_TOO_MANY_JOBS;
@@ -104,5 +103,5 @@ void tb_end_conclude(const struct tb_end *end, const char *program, const struct
 void tb_end_done(struct tb_end *end)
 {
     free(end->text);
-    free(end->advice);
+    tb_strv_done(&end->advice);
 }

@@ -20,8 +20,9 @@ enum tb_end_reason {
 /* A part of the supervisor returns one to have the build stopped. */
 struct tb_end {
     enum tb_end_reason reason;
-    int detail;          /* EXITED: the wait status. CANNOT_RUN, CANNOT_SUPERVISE: errno. CANCELLED: the signal */
-    char *text, *advice; /* for the stop reason; owned, or NULL */
+    int detail; /* EXITED: the wait status. CANNOT_RUN, CANNOT_SUPERVISE: errno. CANCELLED: the signal */
+    char *text; /* for the stop reason; owned, or NULL */
+    struct tb_strv advice;
     /* A failed tool that the gate could not reach was sent SIGTERM, and exits as if it were interrupted. */
     bool interrupted_make, interrupted_ninja;
 };

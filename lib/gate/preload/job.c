@@ -69,27 +69,41 @@ static unsigned find_abilities(const struct tb_driver_files *files)
 
     for (size_t i = 0; i < TB_COUNT(appending_variables); i++)
         appends |= tb_getenv(environ, appending_variables[i]) != NULL;
+    if (files->source && (tb_ends_with(files->source, ".cu") || tb_ends_with(files->source, ".hip")))
+        abilities |= TB_TARGETS_GPU;
     if (appends)
         abilities &= ~TB_CAN_RESTART;
     return is_timed() ? abilities & ~(TB_CAN_WAIT | TB_CAN_RESTART) : abilities;
 }
 
-static struct job describe(const struct tb_driver_files *files)
+static void name_job(struct tb_gate_message *request, const struct tb_driver_files *files)
 {
     const char *source = files->source ? files->source : "", *output = files->output ? files->output : "";
     const char *file = *source ? source : *output ? output : program_invocation_short_name;
-    struct job job = {
-        .request = {.word = TB_GATE_REQUEST, .abilities = find_abilities(files)},
-        .outputs = {*files->implied_output ? files->implied_output : files->output, files->depfile},
-    };
     char folder[PATH_MAX];
 
     if (!getcwd(folder, sizeof folder))
         *folder = '\0';
-    /* ccache preprocesses into a file with a new name each time. */
-    job.request.key = (tb_hash(folder) * 31 + tb_hash(source)) * 31 + tb_hash(files->only_preprocesses ? "-E" : output);
-    snprintf(job.request.file, sizeof job.request.file, "%s",
-             file + tb_less(strlen(file), sizeof job.request.file - 1));
+    if (files->only_preprocesses) /* ccache does so into a file with a new name each time */
+        output = "-E";
+    const char *package_file = path_in_package(file, folder);
+    request->key = (tb_hash(folder) * 31 + tb_hash(source)) * 31 + tb_hash(output);
+    request->package_key = (tb_hash(package_file) * 31 + tb_hash(tb_basename(output))) * 31 + request->nvcc.threads;
+    snprintf(request->file, sizeof request->file, "%s", file + tb_less(strlen(file), sizeof request->file - 1));
+    snprintf(request->package_file, sizeof request->package_file, "%s", package_file);
+}
+
+static struct job describe(char *const *arguments, const struct tb_driver_files *files)
+{
+    struct job job = {
+        .request = {.word = TB_GATE_REQUEST, .abilities = find_abilities(files)},
+        .outputs = {*files->implied_output ? files->implied_output : files->output, files->depfile},
+        .arguments = arguments,
+    };
+
+    if ((job.request.abilities & TB_HAS_THREADS) && files->source && !files->only_preprocesses)
+        job.request.nvcc = tb_nvcc_read(arguments, environ, sysconf(_SC_NPROCESSORS_ONLN));
+    name_job(&job.request, files);
     set_message_output(&job.request, job.outputs[0]);
     return job;
 }
@@ -104,7 +118,7 @@ void enter_driver(char *const *arguments)
     context.in_driver = true;
     if (tb_driver_expand(arguments, &expanded) == 0 && tb_driver_is_job(expanded.items, &files) &&
         (!files.to_stdout || owns_stdout()) && !has_unusual_files(expanded.items, &files)) {
-        struct job job = describe(&files);
+        struct job job = describe(arguments, &files);
 
         wrap_job(&job);
     }

@@ -54,9 +54,12 @@ static enum tb_gate_word ask(const struct wrapper *wrapper, struct tb_gate_messa
     bool answered = message.word != TB_GATE_REQUEST;
 
     tb_gate_send(wrapper->supervisor, &message);
-    for (; tb_gate_receive(wrapper->supervisor, &message) == 0; answered = true)
+    for (; tb_gate_receive(wrapper->supervisor, &message) == 0; answered = true) {
+        if (message.word == TB_GATE_USE_ONE_THREAD)
+            tb_nvcc_use_one_thread(wrapper->job->arguments, environ);
         if (message.word == TB_GATE_RUN || message.word == TB_GATE_CARRY_ON)
             return message.word;
+    }
     if (answered)
         die_of(SIGTERM);
     return TB_GATE_CARRY_ON;

@@ -27,9 +27,13 @@ void enter_driver(char *const *arguments);
 struct job {
     struct tb_gate_message request;
     const char *outputs[2]; /* either may be NULL */
+    char *const *arguments; /* that main will get */
 };
 
 void wrap_job(struct job *job);
+
+/* package_path.c: returns the end of the path. `folder` is the job's own. */
+const char *path_in_package(const char *path, const char *folder);
 
 /* tool_failure.c */
 void watch_build_tool(enum tb_program program, char *const *arguments);

@@ -66,12 +66,16 @@ static bool is_configure_probe(const struct job *job)
 
 static void remember(struct tb_jobs *jobs, const struct job *job)
 {
+    struct tb_stats *stats = &jobs->context->settings.result->stats;
     uint64_t peak_kib = job->governed.peak_kib, worked_ms = job->governed.worked_ms;
 
-    tb_stats_add_job(&jobs->context->settings.result->stats, job->file, peak_kib, worked_ms);
+    tb_stats_add_job(stats, job->file, peak_kib, worked_ms);
     jobs->done_ms += job->governed.remembered_ms > 0 ? job->governed.remembered_ms : worked_ms;
     if (is_configure_probe(job))
         return;
+    stats->cuda_jobs += job->targets_gpu;
+    if (job->governed.threads < job->nvcc.threads) /* its next request will have them all again */
+        peak_kib *= job->nvcc.threads;
     if (job->governed.remembered_ms > 0 || peak_kib >= MEMORABLE_KIB || worked_ms >= MEMORABLE_MS)
         tb_job_history_store(
             jobs->history, (struct tb_job_size){job->key, TB_MIN(peak_kib, UINT32_MAX), TB_MIN(worked_ms, UINT32_MAX)});

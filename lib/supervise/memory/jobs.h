@@ -15,6 +15,8 @@ struct job {
     struct tb_client *wrapper;
     char *file, *output;
     uint64_t key;
+    bool targets_gpu;
+    struct tb_nvcc_job nvcc; /* as its command has it */
     int ticket;
     struct tb_kill_tree eviction;
 };
@@ -25,6 +27,7 @@ enum tb_ungoverned {
     TB_UNGOVERNED_COMPILER,
     TB_UNGOVERNED_SCCACHE,
     TB_UNGOVERNED_PAUSE,
+    TB_UNGOVERNED_THREADS,
     TB_UNGOVERNED_KINDS,
 };
 
@@ -32,7 +35,8 @@ struct tb_jobs {
     struct tb_context *context;
     struct tb_memory_reader *memory;
     struct tb_governor *governor;
-    struct tb_job_history *history;
+    struct tb_job_history *history;      /* of the package if there is one, else of the tree */
+    struct tb_job_history *tree_history; /* beside a package's: only read */
     struct tb_unfinished *unfinished;
     uint64_t done_ms; /* a finished job weighs what it took last time, or else what it took now */
     bool noted[TB_UNGOVERNED_KINDS];

@@ -19,6 +19,23 @@ static char *advise_swap(uint64_t needed_kib)
                      gib, gib, file, file, file, file);
 }
 
+/* The cheapest comes first. */
+static struct tb_strv advise_on_size(const struct job *job, uint64_t needed_kib)
+{
+    struct tb_strv advice = {0};
+
+    if (job->nvcc.archs > 1)
+        tb_strv_take(&advice, tb_format("nvcc is compiling it for %u GPU architectures, and some need far more than "
+                                        "others. Build for your GPU's alone.",
+                                        job->nvcc.archs));
+    if (job->governed.threads > 1)
+        tb_strv_take(&advice, tb_format("nvcc is working on %u of them at once. Run it on one thread: "
+                                        "`export NVCC_APPEND_FLAGS='--threads 1'`",
+                                        job->governed.threads));
+    tb_strv_take(&advice, advise_swap(needed_kib));
+    return advice;
+}
+
 static void stop_for_size(struct tb_jobs *jobs, const struct job *job)
 {
     const struct tb_tree *tree = jobs->tree;
@@ -28,7 +45,7 @@ static void stop_for_size(struct tb_jobs *jobs, const struct job *job)
         needed_kib += tb_job_owns(job, tree, i) ? tb_process_swap_kib(tree->items[i].pid) : 0;
     char *text = tb_format("%s needs at least %s on its own, and the machine was about to run out of memory and swap",
                            job->file, tb_size_label(needed_kib).text);
-    jobs->end = (struct tb_end){TB_END_JOB_TOO_BIG, .text = text, .advice = advise_swap(needed_kib)};
+    jobs->end = (struct tb_end){TB_END_JOB_TOO_BIG, .text = text, .advice = advise_on_size(job, needed_kib)};
 }
 
 static void tell_of(struct tb_jobs *jobs, const char *deed, const struct job *job)
@@ -86,6 +103,19 @@ static void evict(struct tb_jobs *jobs, struct job *job)
             job->file, tb_size_label(job->governed.rss_kib).text, tb_duration_label(job->governed.worked_ms).text);
 }
 
+static void use_one_thread(struct tb_jobs *jobs, const struct job *job)
+{
+    tb_gate_say(job->wrapper->fd, TB_GATE_USE_ONE_THREAD);
+    tb_tell(jobs->context, TB_EVENT_ROUTINE, "%s will run on one thread: on %u it may need %s, and there is %s",
+            job->file, job->governed.threads, tb_size_label(job->governed.claim_kib).text,
+            tb_size_label(tb_governor_state(jobs->governor).capacity_kib).text);
+    if (tb_ungoverned_is_news(jobs, TB_UNGOVERNED_THREADS))
+        tb_note(jobs->context,
+                "nvcc's %u threads did not fit in memory, so %s and perhaps others ran on one; the "
+                "machine code is the same, and fewer than %u architectures would be quicker",
+                job->governed.threads, job->file, job->nvcc.archs);
+}
+
 void tb_jobs_obey(void *data, struct tb_job *governed, enum tb_order order)
 {
     struct tb_jobs *jobs = data;
@@ -107,6 +137,9 @@ void tb_jobs_obey(void *data, struct tb_job *governed, enum tb_order order)
         break;
     case TB_ORDER_EVICT:
         evict(jobs, job);
+        break;
+    case TB_ORDER_ONE_THREAD:
+        use_one_thread(jobs, job);
         break;
     case TB_ORDER_TOO_BIG:
         stop_for_size(jobs, job);

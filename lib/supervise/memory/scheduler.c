@@ -2,7 +2,8 @@
 #include "jobs.h"
 #include "stats.h"
 
-enum { PROCESSES_PER_MS = 8 }; /* so that reading thousands of them takes no more than a quarter of a core */
+enum { PROCESSES_PER_MS = 8 };         /* so that reading thousands of them takes no more than a quarter of a core */
+enum { USUAL_THREAD_KIB = 512 << 10 }; /* for nvcc, where the package does not say */
 
 void tb_jobs_init(struct tb_jobs *jobs, struct tb_context *context)
 {
@@ -16,6 +17,10 @@ void tb_jobs_init(struct tb_jobs *jobs, struct tb_context *context)
         .history = tb_job_history_open(settings->state_folder, settings->tree),
         .unfinished = tb_unfinished_open(settings->state_folder, settings->tree, &removed),
     };
+    if (settings->package) {
+        jobs->tree_history = jobs->history;
+        jobs->history = tb_job_history_open(settings->state_folder, settings->package);
+    }
     tb_stats_init(&settings->result->stats, settings->memory_kib);
     for (size_t i = 0; i < removed.count; i++)
         tb_tell(context, TB_EVENT_NOTABLE, "removed %s: an interrupted build left it half written", removed.items[i]);
@@ -36,9 +41,18 @@ static const char *name_in_tree(const char *tree, const char *file)
     return rest && *rest == '/' ? rest + 1 : file;
 }
 
+static const struct tb_job_size *recall(const struct tb_jobs *jobs, const struct tb_gate_message *request)
+{
+    if (!jobs->tree_history)
+        return tb_job_history_find(jobs->history, request->key);
+    const struct tb_job_size *size = tb_job_history_find(jobs->history, request->package_key);
+    return size ? size : tb_job_history_find(jobs->tree_history, request->key);
+}
+
 static void on_request(struct tb_jobs *jobs, struct tb_client *wrapper, const struct tb_gate_message *request)
 {
-    const struct tb_job_size *size = tb_job_history_find(jobs->history, request->key);
+    const struct tb_supervision *settings = &jobs->context->settings;
+    const struct tb_job_size *size = recall(jobs, request);
     struct job *seen_ungated = tb_job_find(jobs, wrapper->pid);
     struct job model = {
         .governed.gated = request->abilities & TB_CAN_WAIT,
@@ -46,11 +60,15 @@ static void on_request(struct tb_jobs *jobs, struct tb_client *wrapper, const st
         .governed.known = true,
         .governed.remembered_kib = size ? size->peak_kib : 0,
         .governed.remembered_ms = size ? TB_MAX(size->duration_ms, 1) : 0,
+        .governed.threads = request->nvcc.threads,
+        .governed.thread_kib = settings->nvcc_thread_kib > 0 ? settings->nvcc_thread_kib : USUAL_THREAD_KIB,
         .process.pid = wrapper->pid,
         .wrapper = wrapper,
-        .file = tb_strdup(name_in_tree(jobs->context->settings.tree, request->file)),
+        .file = tb_strdup(settings->package ? request->package_file : name_in_tree(settings->tree, request->file)),
         .output = tb_strdup(wrapper->is_own_user ? request->output : ""),
-        .key = request->key,
+        .key = settings->package ? request->package_key : request->key,
+        .targets_gpu = request->abilities & TB_TARGETS_GPU,
+        .nvcc = request->nvcc,
     };
 
     if (seen_ungated && !seen_ungated->wrapper)
@@ -145,6 +163,7 @@ void tb_jobs_done(struct tb_jobs *jobs)
 {
     tb_unfinished_free(jobs->unfinished);
     tb_job_history_free(jobs->history);
+    tb_job_history_free(jobs->tree_history);
     tb_governor_free(jobs->governor);
     tb_memory_reader_free(jobs->memory);
 }

@@ -47,13 +47,14 @@ static struct tb_end check_hang(struct tb_limits *limits, struct tb_activity act
         return (struct tb_end){0};
 
     TB_AUTO_FREE char *command = tb_process_command(hung->pid);
-    return (struct tb_end){
+    struct tb_end end = {
         .reason = TB_END_HUNG,
         .text = tb_format("the build hung: no output and no use of the processor for %s, in process %d: %s",
                           tb_duration_label(limit_ms).text, (int)hung->pid, command),
-        .advice = tb_strdup("Run that command by hand to see what it waits for. If it only needs longer, raise "
-                            "--hang-timeout, or turn it off with --hang-timeout=0"),
     };
+    tb_strv_add(&end.advice, "Run that command by hand to see what it waits for. If it only needs longer, raise "
+                             "--hang-timeout, or turn it off with --hang-timeout=0");
+    return end;
 }
 
 static void read_disks(void *data)

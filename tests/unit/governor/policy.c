@@ -6,11 +6,12 @@
 static struct tb_governor *governor;
 static struct tb_job jobs[4];
 static struct tb_buf orders;
-static uint64_t now_ms, other_mib, limit_mib;
+static uint64_t now_ms, other_mib, freed_mib, limit_mib;
 
 static void obey(void *data, struct tb_job *job, enum tb_order order)
 {
-    static const char *const names[] = {"admit", "hold", "pause", "resume", "evict", "too-big", "too-many"};
+    static const char *const names[] = {"admit", "hold",       "pause",   "resume",
+                                        "evict", "one-thread", "too-big", "too-many"};
 
     (void)data;
     tb_buf_printf(&orders, "%s%s %c", orders.length > 0 ? ", " : "", names[order], (int)('a' + (job - jobs)));
@@ -22,7 +23,8 @@ static const char *after(uint64_t ms)
 
     for (size_t i = 0; i < TB_COUNT(jobs); i++)
         held_kib += jobs[i].rss_kib;
-    struct tb_memory memory = {.total_kib = 1024 * MIB, .available_kib = (896 - other_mib) * MIB - held_kib};
+    struct tb_memory memory = {.total_kib = 1024 * MIB,
+                               .available_kib = (896 + freed_mib - other_mib) * MIB - held_kib};
     tb_buf_clear(&orders);
     tb_governor_observe(governor, &memory, held_kib, now_ms += ms);
     tb_governor_decide(governor, now_ms);
@@ -259,6 +261,86 @@ START_TEST(ungated_jobs_are_only_paused_and_block_nobody)
 }
 END_TEST
 
+static void add_nvcc(int job, unsigned threads, uint64_t thread_mib)
+{
+    add(job, true, 0);
+    jobs[job].threads = threads;
+    jobs[job].thread_kib = thread_mib * MIB;
+}
+
+START_TEST(nvcc_claims_for_each_thread_and_learns_from_its_own_kind)
+{
+    add_nvcc(0, 3, 200);
+    add(1, true, 0);
+    after(0);
+    ck_assert_uint_eq(jobs[0].claim_kib, 600 * MIB);
+    jobs[0].rss_kib = 450 * MIB;
+    jobs[1].rss_kib = 20 * MIB;
+    finish(0);
+    finish(1);
+    add_nvcc(0, 2, 200);
+    add(1, true, 0);
+    after(100);
+    ck_assert_uint_eq(jobs[0].claim_kib, 300 * MIB);
+    ck_assert_uint_eq(jobs[1].claim_kib, 20 * MIB);
+}
+END_TEST
+
+START_TEST(threads_that_cannot_fit_are_never_started)
+{
+    add_nvcc(0, 4, 200 + _i);
+    EXPECT(0, _i ? "one-thread a, admit a" : "admit a");
+    ck_assert_uint_eq(jobs[0].claim_kib, (_i ? 201 : 800) * MIB);
+}
+END_TEST
+
+START_TEST(a_remembered_size_is_shared_among_the_threads)
+{
+    add_nvcc(0, 4, 10);
+    jobs[0].remembered_kib = 2000 * MIB;
+    EXPECT(0, "one-thread a, admit a");
+    ck_assert_uint_eq(jobs[0].claim_kib, 500 * MIB);
+}
+END_TEST
+
+START_TEST(threads_that_outgrow_the_capacity_run_again_as_one)
+{
+    add_nvcc(0, 2, 100);
+    after(0);
+    jobs[0].rss_kib = 800 * MIB;
+    EXPECT(100, "");
+    jobs[0].rss_kib = 802 * MIB;
+    EXPECT(100, "evict a");
+    EXPECT(100, "");
+    tb_governor_cleared(governor, &jobs[0], now_ms);
+    freed_mib = 1000;
+    EXPECT(100, "one-thread a, admit a");
+    ck_assert_uint_eq(jobs[0].peak_kib, 401 * MIB);
+    freed_mib = 0;
+    jobs[0].rss_kib = 850 * MIB;
+    EXPECT(100, "");
+}
+END_TEST
+
+START_TEST(threads_that_cannot_run_twice_go_on)
+{
+    add_nvcc(0, 2, 100);
+    jobs[0].restartable = false;
+    after(0);
+    jobs[0].rss_kib = 850 * MIB;
+    EXPECT(100, "");
+}
+END_TEST
+
+START_TEST(threads_that_the_kernel_killed_run_again_as_one)
+{
+    add_nvcc(0, 2, 100);
+    after(0);
+    ck_assert(tb_governor_killed(governor, &jobs[0], now_ms));
+    EXPECT(100, "one-thread a, admit a");
+}
+END_TEST
+
 /* docs/memory.md's example, at a tenth of its sizes. */
 START_TEST(the_example_in_the_manual)
 {
@@ -482,6 +564,12 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, nvcc_claims_for_each_thread_and_learns_from_its_own_kind);
+    tcase_add_loop_test(tests, threads_that_cannot_fit_are_never_started, 0, 2);
+    tcase_add_test(tests, a_remembered_size_is_shared_among_the_threads);
+    tcase_add_test(tests, threads_that_outgrow_the_capacity_run_again_as_one);
+    tcase_add_test(tests, threads_that_cannot_run_twice_go_on);
+    tcase_add_test(tests, threads_that_the_kernel_killed_run_again_as_one);
     tcase_add_test(tests, the_example_in_the_manual);
     tcase_add_test(tests, keeps_accounts);
     tcase_add_test(tests, what_the_build_holds_beside_its_jobs_counts_against_the_limit);
