@@ -133,6 +133,7 @@ def test_compilers_behind_an_earlier_sccache_server_are_noted(project):
     process = project.start("--", "./sccache", "-c", "read line", stdin=subprocess.PIPE)
     assert "sccache --stop-server" in process.stderr.readline()
 
+
 def test_the_governor_acts_while_the_disk_stands_still(project):
     project.write("stall.c", """
         #define _GNU_SOURCE
@@ -151,12 +152,13 @@ def test_the_governor_acts_while_the_disk_stands_still(project):
         }
         """)
     subprocess.check_call(["cc", "-shared", "-fPIC", "stall.c", "-o", "stall.so"], cwd=project.dir)
-    project.write("a.c", "echo >>starts; until [ -e stall ]; do sleep 0.05; done; ./hog up go")
-    script = "./gcc a.c & ./gcc a.c & until [ -e stall ]; do sleep 0.05; done; seq 200000; wait"
+    project.write("a.c", "echo >>starts; until [ -e stalled ]; do sleep 0.05; done; ./hog up go")
+    script = "./gcc a.c & ./gcc a.c & until [ -e stalled ]; do sleep 0.05; done; seq 200000; wait"
     process = project.start("--memory", "100M", "--", "sh", "-c", script, stdout=subprocess.DEVNULL,
                             env={"LD_PRELOAD": str(project.dir / "stall.so")})
     wait_for(lambda: (project.dir / "starts").exists() and starts(project) == 2)
     project.write("stall", "")
+    project.write("stalled", "")
     assert any("evicted" in line or "pausing" in line for line in process.stderr)
     (project.dir / "stall").unlink()
     project.write("go", "")
