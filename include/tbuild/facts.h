@@ -70,6 +70,7 @@ struct tb_command {
     bool installs_elsewhere; /* any of those but --user, so that Python will not find it */
     bool isolated;           /* pip fetches the build's requirements itself */
     bool resets_cache;       /* setup.py --cmake and the like */
+    bool loses_options;      /* it has such options, and the tree's setup.py drops them */
     bool makes_wheel;        /* for the user to keep */
     bool builds_from_sdist;  /* which it first makes of the tree */
     bool reinstalls;         /* or upgrades */
@@ -138,12 +139,13 @@ struct tb_source {
     bool needs_missing_submodule, fetches_submodules, is_checkout;
 
     enum { TB_SETUP_PY_BUILDS, TB_SETUP_PY_FORWARDS, TB_SETUP_PY_RETIRED } setup_py;
-    bool installs_with_pip; /* even for setup.py install */
-    unsigned nccl_line;     /* of tools/setup_helpers/nccl.py, where only an edit there turns NCCL off */
-    bool nccl_edited;       /* that edit was made */
-    bool hipified;          /* its CUDA code has been translated for ROCm */
-    bool clones_nccl;       /* it has no NCCL yet, and will fetch one */
-    bool one_digit_archs;   /* it rejects 10.0 and later */
+    bool installs_with_pip;     /* even for setup.py install */
+    unsigned nccl_line;         /* of tools/setup_helpers/nccl.py, where only an edit there turns NCCL off */
+    bool nccl_edited;           /* that edit was made */
+    bool system_libs_is_switch; /* else any value of USE_SYSTEM_LIBS is a yes */
+    bool hipified;              /* its CUDA code has been translated for ROCm */
+    bool clones_nccl;           /* it has no NCCL yet, and will fetch one */
+    bool one_digit_archs;       /* it rejects 10.0 and later */
     bool half_atomic_patched, defines_cusparse_error, needs_neon_patch, needs_thread_patch;
 
     const char *unwritable; /* a folder that the build must write and cannot */
@@ -267,6 +269,8 @@ struct tb_wheel_target {
 int tb_wheel_target_read(struct tb_wheel_target *target, const char *program, const struct tb_strv *vars);
 void tb_wheel_target_done(struct tb_wheel_target *target);
 
+#define TB_TRIAL_CUT_SHORT "Python was interrupted" /* starts the last line of such a trial's output */
+
 /* As far as Python got with an installed torch. */
 struct tb_torch_trial {
     char *version, *file;
@@ -279,5 +283,29 @@ struct tb_torch_trial {
  * and how it died. */
 struct tb_torch_trial tb_try_torch(const char *python, const struct tb_strv *vars, struct tb_buf *output);
 void tb_torch_trial_done(struct tb_torch_trial *trial);
+
+/* The same for any other package. */
+struct tb_package_trial {
+    bool found, finished;
+    char *version;
+    char *module;             /* the last that it set out to import */
+    struct tb_strv libraries; /* its own: those with code for a GPU, or if none has any, all */
+    bool has_device_code;
+    char *tools; /* a folder in which its Python may have a cuobjdump: Triton's */
+};
+
+/* `modules` are separated by spaces; for NULL, those of the package that hold a library are imported. */
+struct tb_package_trial tb_try_package(const char *python, const struct tb_strv *vars, const char *package,
+                                       const char *modules, bool with_torch, struct tb_buf *output);
+void tb_package_trial_done(struct tb_package_trial *trial);
+
+/* What cuobjdump finds in those libraries. */
+struct tb_gpu_code {
+    bool has_tool, complete;
+    struct tb_versions archs, ptx_archs;
+};
+
+struct tb_gpu_code tb_read_gpu_code(const struct tb_package_trial *trial, const char *cuda_home /* or NULL */,
+                                    const struct tb_strv *vars);
 
 #endif

@@ -30,6 +30,8 @@ struct tb_import_check {
     char *text; /* NULL when there was none */
     bool ok;
     struct tb_torch_trial torch;
+    bool of_packages; /* and not of torch. The next two are the worst among them */
+    enum tb_check imports, gpu_code;
     struct tb_strv advice;
     char *output, *kind; /* after a failure */
 };

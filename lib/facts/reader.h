@@ -111,6 +111,8 @@ const char *await_answer(struct reader *reader, enum probe_name name);
 /* The fields of every line of the output that starts with "tbuild:" and holds a JSON object. Other lines go to `rest`,
  * unless that is NULL. */
 json_t *python_answer(const char *output, struct tb_buf *rest);
+/* Runs a Python outside any source folder, and returns those fields. `output` also gets how it died. */
+json_t *run_trial(const char *const *words, const struct tb_strv *vars, struct tb_buf *output);
 
 /* The readers, in the order of their calls. Those with probes come in two halves, so that all probes run at once. */
 void read_command(struct reader *reader, char *const *words);

@@ -10,6 +10,7 @@ static void plan_pytorch(struct planner *planner)
     choose_archs(planner);
     judge_cache(planner);
     plan_nccl(planner);
+    check_nccl_download(planner);
     plan_jetson(planner);
     plan_toolkit(planner);
     if (planner->rocm)

@@ -129,6 +129,7 @@ void plan_compiler(struct planner *planner);
 
 const char *bad_nccl_in_cache(struct planner *planner);
 void plan_nccl(struct planner *planner);
+void check_nccl_download(struct planner *planner);
 
 bool is_users_switch(const char *name); /* not one that PyTorch's scripts set themselves */
 const char *wanted_build_type(struct planner *planner);

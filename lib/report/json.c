@@ -189,11 +189,18 @@ static json_t *attempts_json(const struct tb_run_result *result)
 
 static json_t *import_check_json(const struct tb_import_check *check)
 {
+    static const char *const results[] = {
+        [TB_CHECK_OK] = "ok", [TB_NOT_CHECKED] = "not checked", [TB_CHECK_FAILED] = "failed"};
+
     if (!check->text)
         return json_null();
 
     json_t *object = json_pack("{sb so so}", "ok", check->ok, "text", tb_json_text(check->text), "advice",
                                tb_json_texts(check->advice.items));
+    if (check->of_packages) {
+        set_if_known(object, "imports", results[check->imports]);
+        set_if_known(object, "gpu_code", results[check->gpu_code]);
+    }
     set_if_known(object, "version", check->torch.version);
     set_if_known(object, "file", check->torch.file);
     if (check->torch.version)

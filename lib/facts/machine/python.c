@@ -2,7 +2,10 @@
 #include "../reader.h"
 
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+enum { TRIAL_LIMIT_MS = 180000 }; /* a board takes most of a minute to start CUDA for the first time */
 
 /* For Python 2.7 and later. It finds the modules named by its arguments without importing them, and never in the
  * current folder. */
@@ -44,6 +47,22 @@ json_t *python_answer(const char *output, struct tb_buf *rest)
         json_decref(object);
         output += length;
     }
+    return fields;
+}
+
+json_t *run_trial(const char *const *words, const struct tb_strv *vars, struct tb_buf *output)
+{
+    struct probe_setting setting = {vars, "/", TRIAL_LIMIT_MS};
+    TB_CLEANUP(probe_done) struct probe probe = {0};
+
+    probe_start(&probe, &setting, words);
+    json_t *fields = python_answer(probe_finish(&probe), output);
+    if (probe.cut_short)
+        tb_buf_printf(output, TB_TRIAL_CUT_SHORT ", or did not finish within %s\n",
+                      tb_duration_label(TRIAL_LIMIT_MS).text);
+    else if (WIFSIGNALED(probe.wait_status))
+        tb_buf_printf(output, "%s%s\n", strsignal(WTERMSIG(probe.wait_status)),
+                      WCOREDUMP(probe.wait_status) ? " (core dumped)" : "");
     return fields;
 }
 

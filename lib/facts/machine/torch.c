@@ -1,11 +1,6 @@
 /* Tries an installed torch. */
 #include "../reader.h"
 
-#include <string.h>
-#include <sys/wait.h>
-
-enum { TORCH_LIMIT_MS = 180000 }; /* a board takes most of a minute to start CUDA for the first time */
-
 /* For PyTorch 0.4 and later. Rows of 64 take the vector code that GCC 7 gets wrong on ARM, and the convolution needs
  * more registers than an unpatched build may ask of a small Jetson. */
 static const char try_torch[] =
@@ -38,19 +33,7 @@ static const char try_torch[] =
 
 struct tb_torch_trial tb_try_torch(const char *python, const struct tb_strv *vars, struct tb_buf *output)
 {
-    struct probe_setting setting = {vars, "/", TORCH_LIMIT_MS};
-    struct probe probe = {0};
-
-    probe_start(&probe, &setting, (const char *const[]){python, "-B", "-c", try_torch, NULL});
-    json_t *fields = python_answer(probe_finish(&probe), output);
-    if (probe.cut_short)
-        tb_buf_printf(output, "Python was interrupted, or did not finish within %s\n",
-                      tb_duration_label(TORCH_LIMIT_MS).text);
-    else if (WIFSIGNALED(probe.wait_status))
-        tb_buf_printf(output, "%s%s\n", strsignal(WTERMSIG(probe.wait_status)),
-                      WCOREDUMP(probe.wait_status) ? " (core dumped)" : "");
-    probe_done(&probe);
-
+    json_t *fields = run_trial((const char *const[]){python, "-B", "-c", try_torch, NULL}, vars, output);
     struct tb_torch_trial trial = {
         .version = tb_strdup_or_null(tb_json_get_text(fields, "version")),
         .file = tb_strdup_or_null(tb_json_get_text(fields, "file")),

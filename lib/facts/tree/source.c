@@ -183,8 +183,15 @@ static void read_known_faults(struct reader *reader)
 static void read_setup_py_role(struct reader *reader, const char *setup_py)
 {
     struct tb_source *source = &reader->facts->source;
+    struct tb_command *command = &reader->facts->command;
 
-    source->installs_with_pip = source->version >= TB_V(2, 9);
+    source->installs_with_pip =
+        source->version >= TB_V(2, 9) || strstr(setup_py, "Redirecting 'python setup.py install'");
+    if (source->installs_with_pip && command->entry == TB_ENTRY_SETUP_PY && command->installs) {
+        /* pip is handed a fixed command. */
+        command->loses_options = command->chooses_target || command->resets_cache;
+        command->resets_cache = command->installs_elsewhere = false;
+    }
     if (!has_file(reader, source->path, "setup.py"))
         source->setup_py = TB_SETUP_PY_RETIRED;
     else if (source->era == TB_ERA_SCIKIT && strstr(setup_py, "no longer part of the build"))

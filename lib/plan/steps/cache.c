@@ -1,4 +1,5 @@
-/* "I exported it and got the same error": from 1.1 to 2.13, PyTorch never runs CMake again once there is a cache. */
+/* "I exported it and got the same error": from 1.1 to 2.13, PyTorch never runs CMake again once there is a cache.
+ * Later it does, and most variables still count only where the cache has no value. */
 #include "../planner.h"
 
 #include <string.h>
@@ -63,6 +64,12 @@ const char *wanted_build_type(struct planner *planner)
     return tb_setting_parse(given_value(planner, "REL_WITH_DEB_INFO")) == TB_ON ? "RelWithDebInfo" : NULL;
 }
 
+/* From 2.14, a variable with such a name is put into the cache on every run. */
+static bool beats_cache(const struct planner *planner, const char *name)
+{
+    return planner->facts->source.era == TB_ERA_SCIKIT && tb_after(name, "CMAKE_") && given_value(planner, name);
+}
+
 /* CMake reads CXXFLAGS once, and CMAKE_CXX_FLAGS takes its place. */
 static const char *find_new_flag(struct planner *planner, const char *variable, const char *entry)
 {
@@ -70,7 +77,7 @@ static const char *find_new_flag(struct planner *planner, const char *variable, 
     const char *before = tb_vars_get(&planner->facts->cache.entries, entry);
     TB_CLEANUP(tb_strv_done) struct tb_strv flags = {0};
 
-    tb_strv_split(&flags, wanted && before ? wanted : "", " \t");
+    tb_strv_split(&flags, wanted && before && !beats_cache(planner, entry) ? wanted : "", " \t");
     for (size_t i = 0; before && i < flags.count && !found; i++)
         if (!strstr(before, flags.items[i]))
             found = WORDS(planner, "it was made without %s, which is now in %s", flags.items[i], variable);
@@ -81,6 +88,8 @@ static const char *find_new_value(struct planner *planner)
 {
     static const char *const names[] = {"BLAS",
                                         "WERROR",
+                                        "ATEN_THREADING",
+                                        "MKL_THREADING",
                                         "CMAKE_C_FLAGS_RELEASE",
                                         "CMAKE_CXX_FLAGS_RELEASE",
                                         "CMAKE_C_COMPILER_LAUNCHER",
@@ -92,6 +101,8 @@ static const char *find_new_value(struct planner *planner)
         bool same_setting =
             tb_setting_parse(wanted) != TB_UNSET && tb_setting_parse(wanted) == tb_setting_parse(before);
 
+        if (beats_cache(planner, names[i]))
+            continue;
         /* CMake lists a launcher only once there is one. */
         if (wanted && (before || tb_ends_with(names[i], "_LAUNCHER")) && !tb_equal(wanted, before) && !same_setting)
             return WORDS(planner, "it was made before %s was %s", names[i], wanted);
@@ -104,9 +115,9 @@ static const char *find_contradicted_value(struct planner *planner)
     const char *type = wanted_build_type(planner), *old_type = cached_value(planner, "CMAKE_BUILD_TYPE");
     const char *flag = find_new_flag(planner, "CXXFLAGS", "CMAKE_CXX_FLAGS");
 
-    if (planner->facts->source.era != TB_ERA_CMAKE_PY)
+    if (planner->facts->source.era < TB_ERA_CMAKE_PY)
         return NULL;
-    if (type && old_type && strcasecmp(type, old_type) != 0)
+    if (planner->facts->source.era == TB_ERA_CMAKE_PY && type && old_type && strcasecmp(type, old_type) != 0)
         return WORDS(planner, "it is for a %s build, and you have asked for %s", old_type, type);
     flag = flag ? flag : find_new_flag(planner, "CFLAGS", "CMAKE_C_FLAGS");
     return flag ? flag : find_new_value(planner);

@@ -1,6 +1,8 @@
 /* The rest of the recipe for a Jetson, and the faults of JetPack 4 that show only at run time. */
 #include "../planner.h"
 
+#define QNNPACK_REMOVED TB_V(2, 4) /* with Caffe2 */
+
 bool is_small_jetson(const struct tb_board *board)
 {
     return board->soc && board->arch <= TB_V(6, 2);
@@ -17,7 +19,8 @@ static void plan_recipe(struct planner *planner)
 {
     const struct tb_facts *facts = planner->facts;
 
-    leave_out(planner, "USE_QNNPACK");
+    if (facts->source.version < QNNPACK_REMOVED || tb_vars_get(&facts->source.defaults, "USE_QNNPACK"))
+        leave_out(planner, "USE_QNNPACK");
     if (facts->source.era >= TB_ERA_CMAKE_PY)
         leave_out(planner, "USE_PYTORCH_QNNPACK");
     if (!facts->cache.path && given_setting(planner, "BUILD_TEST") == TB_UNSET && facts->source.version >= TB_V(1, 0))

@@ -35,8 +35,10 @@ static const char *reason_to_leave_out(struct planner *planner)
 
     if (failure)
         return failure;
+    if (planner->facts->board.arch >= TB_V(8, 7))
+        return "NCCL joins several GPUs, and a Jetson has one; from JetPack 6, USE_NCCL=1 builds it";
     if (planner->facts->board.soc)
-        return "NCCL does not support Jetson boards";
+        return "NCCL joins several GPUs, and NVIDIA's recipe for this Jetson leaves it out";
     return has_arch(planner, TB_V(3, 0)) && planner->facts->source.era > TB_ERA_SHELL
                ? "NCCL does not support a card as old as architecture 3.0"
                : NULL;
@@ -115,4 +117,17 @@ void plan_nccl(struct planner *planner)
     /* An earlier build with distributed and without NCCL works, and stays as it is. */
     if (is_small_jetson(&planner->facts->board) && (was_on || cached_setting(planner, "USE_DISTRIBUTED") != TB_ON))
         offer_off(planner, "USE_DISTRIBUTED", "a TX2 or Nano has no NCCL for it, and little memory to build it in");
+}
+
+void check_nccl_download(struct planner *planner)
+{
+    bool left_out = tb_setting_parse(planned_value(planner, "USE_NCCL")) == TB_OFF ||
+                    setting_in_force(planner, "USE_NCCL") == TB_OFF ||
+                    setting_in_force(planner, "USE_DISTRIBUTED") == TB_OFF;
+
+    if (planner->facts->source.clones_nccl && builds_cuda(planner) && !left_out &&
+        setting_in_force(planner, "USE_SYSTEM_NCCL") != TB_ON && given_setting(planner, "USE_SYSTEM_LIBS") != TB_ON)
+        add_hint(planner, "nccl-download",
+                 "this tree clones NCCL from GitHub while it is configured, and fails offline",
+                 "without a network, clone it to third_party/nccl beforehand, or set USE_SYSTEM_NCCL=1 or USE_NCCL=0");
 }

@@ -25,21 +25,21 @@ static void check_command(struct planner *planner)
 {
     const struct tb_source *source = &planner->facts->source;
     const struct tb_command *command = &planner->facts->command;
-    bool forwarded = source->setup_py == TB_SETUP_PY_FORWARDS && command->installs;
+    bool forwarded = source->setup_py != TB_SETUP_PY_RETIRED && source->installs_with_pip && command->installs;
     struct tb_strv words = {0};
     struct tb_buf line = {0};
 
-    if (command->entry != TB_ENTRY_SETUP_PY || source->setup_py == TB_SETUP_PY_BUILDS)
+    if (command->entry != TB_ENTRY_SETUP_PY || (source->setup_py == TB_SETUP_PY_BUILDS && !forwarded))
         return;
     add_replacement(planner, &words);
     tb_buf_add_command(&line, words.items);
 
     const char *text =
         WORDS(planner, "this tree no longer takes setup.py %s", command->verb ? command->verb : "commands");
-    if (forwarded && command->chooses_target) {
+    if (forwarded && command->loses_options) {
         add_warning(planner, "setup-py-retired",
-                    "this tree's setup.py hands over to pip, and drops options such as --user",
-                    WORDS(planner, "give them to pip: `%s`", line.data));
+                    "this tree's setup.py hands over to pip, and drops options such as --user, --prefix and --cmake",
+                    WORDS(planner, "give pip those that it has: `%s`", line.data));
     } else if (!forwarded && planner->request->fix && !command->chooses_target && !command->nested) {
         add_warning(planner, "setup-py-retired", WORDS(planner, "%s, so this runs instead: %s", text, line.data), NULL);
         tb_strv_add_all(&planner->plan->replacement, words.items);
@@ -90,14 +90,23 @@ static const char *advise_submodules(struct planner *planner)
     return WORDS(planner, "`cd %s && git submodule sync --recursive && %s`", shell_word(planner, source->path), update);
 }
 
+static bool uses_system_libs(struct planner *planner)
+{
+    const struct tb_source *source = &planner->facts->source;
+    const char *value = planned_value(planner, "USE_SYSTEM_LIBS");
+
+    if (!value && source->era == TB_ERA_SCIKIT)
+        value = cached_value(planner, "USE_SYSTEM_LIBS");
+    return value && !(source->system_libs_is_switch && tb_setting_parse(value) == TB_OFF);
+}
+
 static void check_submodules(struct planner *planner)
 {
     const struct tb_source *source = &planner->facts->source;
     const struct tb_strv *missing = &source->missing_submodules;
     struct tb_buf text = {0};
 
-    /* setup.py takes any value at all for "yes". */
-    if (missing->count == 0 || source->fetches_submodules || planned_value(planner, "USE_SYSTEM_LIBS"))
+    if (missing->count == 0 || source->fetches_submodules || uses_system_libs(planner))
         return;
     tb_buf_puts(&text, "submodules are missing:");
     for (size_t i = 0; i < TB_MIN(missing->count, SUBMODULES_NAMED); i++)

@@ -1,4 +1,4 @@
-/* After an install: does the new torch import, and does it compute? */
+/* After an install: does a new torch import and compute? Does a package import, and hold code for the GPU? */
 #include "preflight.h"
 #include "tbuild/report.h"
 
@@ -26,9 +26,11 @@ static void diagnose(const struct preflight *preflight, const struct tb_rules *r
     tb_diagnoser_finish(diagnoser, &context, &diagnosis);
     tb_diagnoser_free(diagnoser);
     if (diagnosis.cause.text) {
+        free(check->kind);
         check->kind = tb_strdup(diagnosis.cause.kind);
         tb_strv_add_all(&check->advice, diagnosis.advice.items);
     }
+    free(check->output);
     check->output = tb_strdup(tb_buf_text(output) + tb_less(output->length, OUTPUT_SHOWN));
 }
 
@@ -65,17 +67,13 @@ static char *describe_results(struct tb_import_check *check, const struct tb_fac
     return tb_format("torch %s imports, and computes correctly on the %s", version, gpu ? "CPU and the GPU" : "CPU");
 }
 
-void preflight_check_import(const struct preflight *preflight, const struct tb_rules *rules,
-                            struct tb_run_result *result)
+static void check_torch(const struct preflight *preflight, const struct tb_rules *rules, struct tb_run_result *result)
 {
     const struct tb_facts *facts = &preflight->facts;
     const struct tb_command *command = &facts->command;
     struct tb_import_check *check = &result->import_check;
     TB_CLEANUP(tb_buf_done) struct tb_buf output = {0};
 
-    if (facts->source.project != TB_PROJECT_PYTORCH || !command->installs || command->installs_elsewhere ||
-        !facts->python.path)
-        return;
     check->torch = tb_try_torch(facts->python.path, &preflight->plan.vars, &output);
     check->text = check->torch.finished ? describe_results(check, facts) : describe_failure(&check->torch, &output);
     if (!check->torch.finished)
@@ -85,4 +83,76 @@ void preflight_check_import(const struct preflight *preflight, const struct tb_r
             &check->advice,
             tb_format("Import torch from outside the source folder: inside %s, Python finds the sources and fails",
                       facts->source.path));
+}
+
+static void add_verdict(struct tb_import_check *check, const struct tb_expectation *expected, struct tb_verdict verdict)
+{
+    char *text = tb_format("%s%s%s", check->text ? check->text : "", check->text ? ". " : "", verdict.text);
+
+    free(check->text);
+    free(verdict.text);
+    check->text = text;
+    check->of_packages = true;
+    check->imports = TB_MAX(check->imports, verdict.import);
+    check->gpu_code = TB_MAX(check->gpu_code, verdict.gpu_code);
+    check->ok = check->imports != TB_CHECK_FAILED && check->gpu_code != TB_CHECK_FAILED;
+    if (verdict.gpu_code != TB_CHECK_FAILED)
+        return;
+    tb_strv_take(&check->advice,
+                 tb_format("Uninstall %s, and build it again with no cache of wheels", expected->package));
+    if (expected->switch_advice)
+        tb_strv_take(&check->advice, tb_format("To have its CUDA code built: %s", expected->switch_advice));
+}
+
+/* Returns whether the package is known to hold code for a GPU. */
+static bool check_package(const struct preflight *preflight, const struct tb_expectation *expected,
+                          const struct tb_rules *rules, struct tb_run_result *result)
+{
+    const struct tb_facts *facts = &preflight->facts;
+    const struct tb_strv *vars = &preflight->plan.vars;
+    TB_CLEANUP(tb_buf_done) struct tb_buf output = {0};
+    TB_CLEANUP(tb_package_trial_done)
+    struct tb_package_trial trial =
+        tb_try_package(facts->python.path, vars, expected->package, expected->modules, expected->torch, &output);
+    struct tb_gpu_code code = tb_read_gpu_code(&trial, facts->toolkit.home, vars);
+    TB_AUTO_FREE char *copy = tb_strdup(tb_buf_text(&output));
+    struct tb_verdict verdict = tb_judge_package(expected, &trial, last_line(copy), &code, &facts->gpus);
+
+    if (verdict.import == TB_CHECK_FAILED)
+        diagnose(preflight, rules, &output, result);
+    add_verdict(&result->import_check, expected, verdict);
+    return trial.has_device_code || code.archs.count + code.ptx_archs.count > 0;
+}
+
+/* In a tree that was built before, nvcc's objects may just be up to date. */
+static void check_nvcc_ran(const struct preflight *preflight, const struct tb_expectation *expected,
+                           struct tb_run_result *result)
+{
+    const struct tb_facts *facts = &preflight->facts;
+
+    if (!expected->cuda || expected->guessed || result->stats.jobs == 0 || result->stats.cuda_jobs > 0 ||
+        (facts->source.has_build_folder && !expected->switch_advice) || facts->command.entry == TB_ENTRY_UNKNOWN)
+        return;
+
+    char *text =
+        tb_format("files were compiled, but nvcc never ran, so %s probably has no CUDA code", expected->package);
+    tb_plan_add_finding(&result->plan, TB_WARNING, "no-nvcc", text, expected->switch_advice);
+    tb_strv_take(&result->notes, text);
+}
+
+void preflight_check_import(const struct preflight *preflight, const struct tb_rules *rules,
+                            struct tb_run_result *result)
+{
+    const struct tb_facts *facts = &preflight->facts;
+    bool can_import = facts->command.installs && !facts->command.installs_elsewhere && facts->python.path;
+
+    if (can_import && facts->source.project == TB_PROJECT_PYTORCH)
+        check_torch(preflight, rules, result);
+    for (size_t i = 0; i < preflight->plan.expectation_count && tb_cancel_signal() == 0; i++) {
+        const struct tb_expectation *expected = &preflight->plan.expectations[i];
+        bool is_extension = !expected->guessed || result->stats.cuda_jobs > 0;
+
+        if (!(can_import && is_extension && check_package(preflight, expected, rules, result)))
+            check_nvcc_ran(preflight, expected, result);
+    }
 }

@@ -52,7 +52,7 @@ char *unused_cache_name(const char *cache);
 char *preflight_remedy(struct preflight *preflight, const struct tb_remedy *remedy);
 char *preflight_next_command(const struct preflight *preflight, const struct tb_remedy *remedy); /* by hand; or NULL */
 
-/* import.c. After a successful build. It does nothing unless the command has installed torch. */
+/* import.c. After a successful build. It tries what the command has installed, and notes an nvcc that never ran. */
 void preflight_check_import(const struct preflight *preflight, const struct tb_rules *rules,
                             struct tb_run_result *result);
 
