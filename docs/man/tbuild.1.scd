@@ -92,7 +92,8 @@ _TIME_ like 90s, 45m or 1h30m.
 	*tbuild.conf*(5).
 
 *--rules* _DIR_
-	Add the diagnosis rules in the .rules files of _DIR_ to the built-in ones.
+	Add the diagnosis rules in the .rules files of _DIR_, and the descriptions of
+	packages in its .pkg files, to the built-in ones.
 
 *--sysroot* _DIR_
 	Read the board's and the CUDA toolkit's files below _DIR_. Memory, processes

@@ -32,7 +32,9 @@ struct tb_finding {
 struct tb_expectation {
     char *package;
     char *modules;       /* to import, separated by spaces; NULL for those that it installs */
-    char *switch_advice; /* how to turn CUDA on, where the build leaves it out */
+    char *switch_advice; /* how to insist on CUDA, or NULL */
+    bool left_out;       /* the build is known to leave it out */
+    bool fetched;        /* so the installer may keep its wheel */
     bool cuda;           /* it should hold code for an NVIDIA GPU */
     bool torch;          /* which must be imported first */
     bool guessed;        /* it may be no extension at all */

@@ -49,6 +49,8 @@ void part_init(struct part *part, struct planner *planner, const struct tb_requi
     tb_vars_set(values, "arguments", facts->command.text);
     tb_vars_set(values, "isolated", flag(requirement->isolated));
     tb_vars_set(values, "begun", flag(requirement->tree && facts->source.has_build_folder));
+    tb_vars_set(values, "guessed", flag(requirement->guessed));
+    tb_vars_set(values, "gated", flag(planner->request->gated));
     tb_vars_set(values, "mismatch", toolkit_mismatch(facts));
 }
 
@@ -72,8 +74,8 @@ bool part_is_satisfied(const struct planner *planner, const struct part *part)
     const struct tb_requirement *wanted = part->requirement;
     const struct tb_command *command = &planner->facts->command;
 
-    if (wanted->via != TB_VIA_INDEX || !wanted->installed || wanted->has_bounds || !command->installs ||
-        command->reinstalls || command->installs_elsewhere)
+    if (wanted->via != TB_VIA_INDEX || !wanted->installed || wanted->has_bounds ||
+        !(command->installs || command->syncs) || command->reinstalls || command->installs_elsewhere)
         return false;
     return !wanted->version || tb_equal(wanted->version, wanted->installed);
 }

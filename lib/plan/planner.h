@@ -19,7 +19,7 @@ struct part {
     const struct tb_package *package;
     const char *name;
     struct tb_strv values; /* for the package's conditions */
-    bool idle;             /* nothing of it is expected to be compiled, so it has no findings */
+    bool idle;             /* it is installed already, so it has no findings */
     enum cuda_use cuda;
     const char *switch_advice;
     struct tb_versions archs; /* that it will be built for, as far as is known */
@@ -98,9 +98,9 @@ const char *misspelled_arch(struct planner *planner, const char *list, enum spel
 
 const char *no_gpu_kind(const struct planner *planner);
 const char *describe_no_gpu(struct planner *planner);
+tb_version example_gpu(const struct planner *planner);
 /* `define` is the option inside the variable, or NULL. */
-const char *advise_naming_gpu(struct planner *planner, const char *variable, const char *define,
-                              enum spelling spelling);
+const char *advise_naming_gpu(struct planner *planner, const char *variable, const char *define, const char *value);
 void note_wheel_for_this_gpu(struct planner *planner, const char *setting, const char *list, const char *example);
 
 /* switches.c: USE_x and BUILD_x, in each era's spelling. */

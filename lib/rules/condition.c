@@ -9,7 +9,7 @@ static const char fact_names[] = "board soc jetpack gpu_archs cuda cudnn gcc cma
                                  "rocm_archs";
 /* Only a package file is told these. */
 static const char package_names[] = "from version source arguments variables isolated begun builds_cuda builds_rocm "
-                                    "archs undotted_archs mismatch";
+                                    "archs undotted_archs mismatch guessed gated";
 
 const char *read_value_name(const char *text, char name[VALUE_NAME_SIZE])
 {

@@ -30,6 +30,7 @@ REFUSALS = {
     "cmake-too-old": ("2.6.0", {"CMakeLists.txt": "cmake_minimum_required(VERSION 3.30)"}, {}, ["cmake>=3.30"]),
     "missing-submodules": ("1.13.0", {".gitmodules": GITMODULES, ".git/HEAD": "", "third_party/gloo/LICENSE": ""}, {},
                            ["third_party/onnx", "git submodule update --init --recursive"]),
+    "bad-arch-list": ("1.10.0", {}, {"TORCH_CUDA_ARCH_LIST": "7.0,7.5"}, ["'7.0;7.5'"]),
     "missing-modules": ("1.13.0", {"setup.py": "def f():\n    check_pydep('no_such_module', 'its-package')\n"}, {},
                         ["pip install its-package"]),
     "setup-py-retired": ("2.14.0", {"setup.py": RETIRED}, {}, ["-m build --wheel --no-isolation"]),
@@ -48,6 +49,56 @@ def test_refusal(machine, project, kind):
     assert done.findings[kind]["level"] == "refusal"
     for word in words:
         assert word in " ".join(done.stderr.split())
+
+
+CHECKS = """
+def get_submodule_folders():
+    default_modules_path = [
+        os.path.join(third_party_path, name)
+        for name in ["gloo", "fbgemm"]
+    ]
+def check_submodules():
+    def check_for_files(folder, files):
+        pass
+    check_for_files(
+        os.path.join(third_party_path, "fbgemm", "third_party", "asmjit"),
+        ["CMakeLists.txt"],
+    )
+"""
+STEPS = """
+    set(_submodule_folders
+      "${PROJECT_SOURCE_DIR}/third_party/gloo"
+      "${PROJECT_SOURCE_DIR}/third_party/fbgemm"
+    )
+    if(NOT EXISTS "${PROJECT_SOURCE_DIR}/third_party/fbgemm/external/asmjit/CMakeLists.txt")
+"""
+
+
+@pytest.mark.parametrize("version, nested", [("2.6.0", "third_party"), ("2.14.0", "external")])
+def test_submodules_that_gitmodules_does_not_list(machine, project, version, nested):
+    machine.pytorch(version, CHECKS if version == "2.6.0" else "")
+    project.write("cmake/PreBuildSteps.cmake", "" if version == "2.6.0" else STEPS)
+    variables = {"USE_SYSTEM_LIBS": "" if version == "2.6.0" else "0"}
+    for missing in "gloo", "fbgemm", f"fbgemm/{nested}/asmjit":
+        finding = machine.doctor(env=variables).findings["missing-submodules"]
+        assert finding["level"] == "refusal" and f": third_party/{missing}" in finding["text"]
+        project.write(f"third_party/{missing}/CMakeLists.txt", "")
+    assert "missing-submodules" not in machine.doctor(env=variables).findings
+
+
+def test_setup_py_install_drops_its_options_from_2_9(machine):
+    machine.pytorch("2.9.1")
+    machine.cache("USE_MPI:BOOL=ON")
+    done = machine.doctor("--", "python3", "setup.py", "install", "--cmake", "--prefix=/x", env={"USE_MPI": "0"})
+    assert "--prefix" in done.findings["setup-py-retired"]["text"] and done.report["environment"]["repairs"]
+
+
+@pytest.mark.parametrize("command", ["spin develop", "uv build --wheel", "uv run python setup.py build",
+                                     "conda run -n ml python setup.py build"])
+def test_every_front_end_is_refused(machine, project, command):
+    machine.pytorch("2.1.0")
+    project.write("cmake/public/cuda.cmake", "PyTorch requires CUDA 11.0 or above.")
+    assert machine.doctor("--", *command.split()).findings["cuda-too-old"]["level"] == "refusal"
 
 
 def test_force_goes_ahead(machine):

@@ -5,7 +5,7 @@
 /* Each returns how many of the following words it has used. */
 static size_t read_long_option(struct arguments *arguments, char *const *words, const char *valued)
 {
-    bool takes_next = tb_is_one_of(words[0], valued) && words[1];
+    bool takes_next = tb_is_one_of(words[0], valued) && words[1] && !tb_after(words[1], "--");
 
     tb_strv_take(&arguments->options,
                  tb_format("%s%s%s", words[0], strchr(words[0], '=') ? "" : "=", takes_next ? words[1] : ""));

@@ -60,9 +60,11 @@ static void follow_installers(struct reader *reader, const char *text)
         for (size_t i = known; i < facts->requirement_count && !facts->command.isolated; i++)
             tb_strv_add(&reader->not_isolated, facts->requirements[i].name ? facts->requirements[i].name : "");
     }
-    before.isolated = facts->requirement_count > count;
-    before.installer = facts->command.installer;
-    before.entry = before.isolated ? TB_ENTRY_SCRIPT : before.entry;
+    if (facts->requirement_count > count) {
+        before.entry = TB_ENTRY_SCRIPT;
+        before.installer = facts->command.installer;
+        before.isolated = true; /* but for those that were just listed */
+    }
     facts->command = before;
     reader->environment = NULL;
 }
@@ -86,7 +88,7 @@ static void follow_script(struct reader *reader, const char *text, const char *f
     if (!found && !recognise_source(reader, ".") && folder && reader->facts->command.entry == TB_ENTRY_SCRIPT &&
         !recognise_source(reader, folder))
         recognise_source(reader, parent_folder(reader, folder));
-    if (!reader->facts->source.path)
+    if (!reader->facts->source.path && !reader->facts->command.python)
         follow_installers(reader, text);
 }
 
@@ -199,6 +201,13 @@ static void follow_program(struct reader *reader, char *const *words)
     }
 }
 
+/* One command, with nothing in it for the shell to expand, redirect or assign. */
+static bool split_plain(const char *script, struct tb_strv *words)
+{
+    return !strpbrk(script, "$`~*<>(&") && !*take_shell_command(script, words) && words->count > 0 &&
+           !tb_is_assignment(words->items[0]);
+}
+
 static void follow(struct reader *reader, char *const *words)
 {
     bool is_inline = false;
@@ -207,15 +216,15 @@ static void follow(struct reader *reader, char *const *words)
 
     if (!script) {
         follow_program(reader, words);
-    } else if (!is_inline) {
-        follow_file(reader, script);
-    } else if (match_first(reader, *script,
-                           "\\`[[:alnum:]_./-]+ [[:alnum:]_./= -]*\\'")) { /* one command, with no quoting */
-        tb_strv_split(&plain, *script, " ");
-        follow_program(reader, plain.items + (tb_equal(plain.items[0], "exec") && plain.count > 1));
-    } else {
-        follow_script(reader, *script, NULL);
+        return;
     }
+    reader->facts->command.python = NULL; /* a script chooses its own */
+    if (!is_inline)
+        follow_file(reader, script);
+    else if (split_plain(*script, &plain))
+        follow_program(reader, plain.items + (tb_equal(plain.items[0], "exec") && plain.count > 1));
+    else
+        follow_script(reader, *script, NULL);
 }
 
 static void apply_env_options(struct tb_strv *vars, char *const *words, const struct tb_wrapper *wrapper)

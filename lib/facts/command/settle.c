@@ -112,7 +112,8 @@ static bool runs_setup_py(struct reader *reader, const char *tree)
 
     return tree && reader->facts->command.installer == TB_BY_PIP && !reader->always_pep517 &&
            !has_file(reader, tree, "pyproject.toml") && python->pip && python->pip < PIP_ALWAYS_ISOLATES &&
-           (python->pip < TB_V(23, 1) || !tb_strv_has(&python->missing, "setuptools"));
+           (python->pip < TB_V(23, 1) ||
+            !(tb_strv_has(&python->missing, "setuptools") || tb_strv_has(&python->missing, "wheel")));
 }
 
 static bool is_built_elsewhere(struct reader *reader, const struct tb_requirement *requirement)

@@ -64,8 +64,6 @@ static void sync_project(struct reader *reader, const struct arguments *argument
 {
     struct tb_command *command = &reader->facts->command;
 
-    command->entry = TB_ENTRY_PIP;
-    command->installs = !option_value(arguments, "--dry-run");
     command->editable = !option_value(arguments, "--no-editable");
     option_values(arguments, "--extra --group --only-group", &reader->groups);
     if (!option_value(arguments, "--no-dev"))
@@ -90,10 +88,22 @@ static void follow_project_verb(struct reader *reader, const struct arguments *a
         add_requirement(reader, wanted.items[i]);
     for (size_t i = 0; i < files.count; i++)
         add_requirements_file(reader, files.items[i], 0);
-    if (wanted.count + files.count > 0)
+    /* What `uv run` builds is up to its command; the environment is usually in step already. */
+    if (!tb_equal(operand(arguments, 0), "run")) {
         command->entry = TB_ENTRY_PIP;
+        command->installs = !option_value(arguments, "--dry-run");
+    }
     if (project && !option_value(arguments, "--no-sync") && !variable_is_on(reader, "UV_NO_SYNC"))
         sync_project(reader, arguments, project);
+}
+
+/* Many a pyproject.toml holds only settings for tools. */
+static bool is_managed(struct reader *reader, const char *folder)
+{
+    const char *text = folder ? read_list(reader, TEXT(reader, "%s/pyproject.toml", folder)) : "";
+
+    return *toml_table(reader, text, "project") &&
+           !tb_after(toml_value(reader, toml_table(reader, text, "tool.uv"), "managed"), "false");
 }
 
 /* `uv run` leaves the words of its command unread. */
@@ -129,7 +139,7 @@ char *const *follow_uv(struct reader *reader, char *const *words)
     else if (tb_equal(verb, "build"))
         follow_uv_build(reader, &arguments, project);
     else
-        follow_project_verb(reader, &arguments, project);
+        follow_project_verb(reader, &arguments, is_managed(reader, project) ? project : NULL);
     reader->runs_module = option_value(&arguments, "-m --module");
     return tb_equal(verb, "run") && *arguments.rest ? arguments.rest : NULL;
 }

@@ -86,9 +86,8 @@ void start_python(struct reader *reader)
     tb_strv_add(&words, python);
     tb_strv_split(&words, "-B -c", " ");
     tb_strv_add(&words, describe_python);
-    tb_strv_split(&words,
-                  facts->source.project == TB_PROJECT_EXTENSION ? "pip setuptools torch" : "pip setuptools numpy cmake",
-                  " ");
+    tb_strv_split(&words, facts->source.project == TB_PROJECT_EXTENSION ? "torch" : "numpy cmake", " ");
+    tb_strv_split(&words, "pip setuptools wheel", " ");
     for (size_t i = 0; i < facts->source.modules.count; i++)
         tb_strv_add(&words, match_first(reader, facts->source.modules.items[i], "[^=]+"));
     start_probe(reader, PROBE_PYTHON, (const char *const *)words.items);

@@ -131,7 +131,7 @@ void plan_archs(struct planner *planner)
     else if (facts->gpus.count == 0 && (facts->toolkit.version || facts->board.l4t) && !script_sets(planner, ARCH_LIST))
         add_warning(planner, no_gpu_kind(planner),
                     WORDS(planner, "%s, so PyTorch will be built for its whole default list", describe_no_gpu(planner)),
-                    advise_naming_gpu(planner, ARCH_LIST, NULL, SPELLING_TORCH));
+                    advise_naming_gpu(planner, ARCH_LIST, NULL, LABEL(example_gpu(planner))));
     else if (facts->gpus.count > 0 && toolkit_lacks(planner, facts->gpus.items[0]))
         refuse_cuda(
             planner, "unknown-arch",

@@ -80,7 +80,7 @@ void check_installer(struct planner *planner, const struct part *part)
 {
     const struct tb_command *command = &planner->facts->command;
 
-    if (part_is_satisfied(planner, part) && !command->syncs && planner->part_count == 1 && !part->requirement->prebuilt)
+    if (part->idle && !command->syncs && planner->part_count == 1 && !part->requirement->prebuilt)
         add_hint(planner, "already-installed",
                  WORDS(planner, "%s %s is installed, so nothing will be built, whatever the variables", part->name,
                        part->requirement->installed),

@@ -143,7 +143,8 @@ static unsigned plan_threads(struct planner *planner, const struct part *part, u
         threads = TB_CLAMP(strtoul(appended + strcspn(appended, "0123456789"), NULL, 10), 1, MOST_JOBS);
     if (part->archs.count > 0)
         threads = TB_MIN(threads, part->archs.count);
-    if (threads > 1 && !chosen && !appended && !part->idle && threads * each_kib > room_kib(planner) &&
+    if (threads > 1 && part->archs.count > 0 && !chosen && !appended && !part->idle &&
+        threads * each_kib > room_kib(planner) &&
         adjust_value(planner, "NVCC_APPEND_FLAGS", with_words(planner, "NVCC_APPEND_FLAGS", "--threads 1"),
                      WORDS(planner, "on %s's own %u threads, one job would not fit in memory", part->name, threads)))
         return 1;

@@ -266,6 +266,8 @@ static bool keep_earlier_list(struct planner *planner, struct part *part, const 
 static void warn_of_no_gpu(struct planner *planner, const struct part *part, const struct setting *setting)
 {
     const struct tb_facts *facts = planner->facts;
+    tb_version gpu = example_gpu(planner), target = target_for(planner, setting, gpu);
+    struct tb_versions example = {{target ? target : gpu}, 1};
     bool hidden_by_default = part->cuda == CUDA_NOT_ASKED;
     const char *outcome = hidden_by_default
                               ? WORDS(planner, "leave CUDA out, even with a list, unless it has %s too",
@@ -278,7 +280,8 @@ static void warn_of_no_gpu(struct planner *planner, const struct part *part, con
     part_finding(planner, part, part_value(part, TB_KEY_ENABLE) && !facts->board.l4t ? TB_HINT : TB_WARNING,
                  no_gpu_kind(planner),
                  WORDS(planner, "%s, so %s will %s", describe_no_gpu(planner), part->name, outcome),
-                 advise_naming_gpu(planner, setting->variable, setting->define, setting->spelling));
+                 advise_naming_gpu(planner, setting->variable, setting->define,
+                                   spell_archs(planner, &example, setting->spelling)));
 }
 
 static void choose_list(struct planner *planner, struct part *part, const struct setting *setting)

@@ -28,15 +28,23 @@ static bool torch_lacks_cuda(const struct planner *planner, const struct part *p
     return planner->facts->python.torch_lacks_cuda && part_uses(part, "torch");
 }
 
-/* A switch that turns a build that succeeds into one that fails is no fix. */
-static bool would_build(struct planner *planner, const struct part *part)
+static bool has_cuda_finding(const struct part *part, enum tb_key key)
+{
+    const char *finding = part_value(part, key);
+
+    return finding && tb_after(finding, "cuda-");
+}
+
+/* A switch that turns a build that succeeds into one that fails is no fix. `with` is the part with the switch on. */
+static bool would_build(struct planner *planner, const struct part *without, const struct part *with)
 {
     const struct tb_facts *facts = planner->facts;
-    bool suits_torch = facts->python.has_torch && !facts->python.torch_lacks_cuda && !part->requirement->isolated &&
-                       !tb_equal(tb_vars_get(&part->values, "mismatch"), "major");
+    bool suits_torch = !facts->python.torch_lacks_cuda && !tb_equal(tb_vars_get(&with->values, "mismatch"), "major");
+    bool finds_torch = part_uses(without, "torch") || (facts->python.has_torch && !with->requirement->isolated);
 
-    return has_toolkit(facts) && facts->toolkit.version >= floor_of_toolkit(part) && !gpus_are_too_old(planner, part) &&
-           (suits_torch || !part_uses(part, "torch")) && !part_value(part, TB_KEY_REFUSE);
+    return has_toolkit(facts) && facts->toolkit.version >= floor_of_toolkit(with) && !gpus_are_too_old(planner, with) &&
+           (!part_uses(with, "torch") || (suits_torch && finds_torch)) && !has_cuda_finding(with, TB_KEY_WARN) &&
+           !part_value(with, TB_KEY_REFUSE);
 }
 
 static bool sees_gpu(const struct planner *planner)
@@ -105,7 +113,7 @@ static bool apply_switch(struct planner *planner, struct part *part, const struc
         return false;
     part_init(&trial, planner, part->requirement);
     assume_switch(planner, &trial, assignments, words);
-    if (!would_build(planner, &trial))
+    if (!would_build(planner, part, &trial))
         return false;
     for (size_t i = 0; i < assignments->count; i++)
         force_value(planner, name_of(planner, assignments->items[i]), strchr(assignments->items[i], '=') + 1,
@@ -152,7 +160,11 @@ static enum cuda_use judge_cuda(struct planner *planner, struct part *part)
 
 void choose_cuda(struct planner *planner, struct part *part)
 {
+    const char *force = part_value(part, TB_KEY_FORCE);
+
     part->cuda = judge_cuda(planner, part);
+    if (force && !part->switch_advice) /* torch may fail to see a GPU that is there */
+        part->switch_advice = WORDS(planner, "`export %s`", force);
     tb_vars_set(&part->values, "builds_cuda", part->cuda == CUDA_BUILT ? "true" : NULL);
     tb_vars_set(&part->values, "builds_rocm", planner->rocm ? "true" : NULL);
 }

@@ -3,28 +3,32 @@
 
 #include <string.h>
 
-static bool is_idle(const struct planner *planner, const struct part *part)
+static bool comes_as_wheel(const struct planner *planner, const struct part *part)
 {
     const struct tb_requirement *requirement = part->requirement;
     bool meant_to_compile =
         requirement->no_binary || (!requirement->isolated && planner->facts->requirement_count == 1);
 
-    if (requirement->via != TB_VIA_INDEX)
-        return false;
-    return requirement->only_binary || (tb_equal(part_value(part, TB_KEY_WHEELS), "only") && !meant_to_compile) ||
-           part_is_satisfied(planner, part);
+    return requirement->via == TB_VIA_INDEX &&
+           (requirement->only_binary || (tb_equal(part_value(part, TB_KEY_WHEELS), "only") && !meant_to_compile));
 }
 
+/* One that is installed already keeps its variables, since a lock file may call for another version. */
 void make_parts(struct planner *planner)
 {
     const struct tb_facts *facts = planner->facts;
 
     planner->parts = tb_alloc((facts->requirement_count + 1) * sizeof *planner->parts);
     for (size_t i = 0; i < facts->requirement_count; i++) {
-        struct part *part = &planner->parts[planner->part_count++];
+        struct part *part = &planner->parts[planner->part_count];
 
         part_init(part, planner, &facts->requirements[i]);
-        part->idle = is_idle(planner, part);
+        if (comes_as_wheel(planner, part)) {
+            part_done(part);
+            continue;
+        }
+        planner->part_count++;
+        part->idle = part_is_satisfied(planner, part);
         planner->compiles |= !part->idle;
         planner->understood |= !part->idle && !part->requirement->guessed;
     }
@@ -104,6 +108,8 @@ void add_expectation(struct planner *planner, const struct part *part)
         .switch_advice = tb_strdup_or_null(part->switch_advice),
         .cuda = (part->cuda == CUDA_BUILT || part->cuda == CUDA_LEFT_OUT) && part_uses(part, "cuda") && !is_optional &&
                 part->archs.count + planner->facts->gpus.count > 0,
+        .left_out = part->cuda == CUDA_LEFT_OUT,
+        .fetched = !requirement->tree,
         .torch = part_uses(part, "torch") || part_uses(part, "own-torch"),
         .guessed = requirement->guessed,
     };

@@ -98,10 +98,11 @@ static void add_verdict(struct tb_import_check *check, const struct tb_expectati
     check->ok = check->imports != TB_CHECK_FAILED && check->gpu_code != TB_CHECK_FAILED;
     if (verdict.gpu_code != TB_CHECK_FAILED)
         return;
-    tb_strv_take(&check->advice,
-                 tb_format("Uninstall %s, and build it again with no cache of wheels", expected->package));
     if (expected->switch_advice)
-        tb_strv_take(&check->advice, tb_format("To have its CUDA code built: %s", expected->switch_advice));
+        tb_strv_take(&check->advice, tb_format("To insist on its CUDA code: %s", expected->switch_advice));
+    if (expected->fetched)
+        tb_strv_take(&check->advice,
+                     tb_format("To build it again, uninstall %s and add --no-cache-dir", expected->package));
 }
 
 /* Returns whether the package is known to hold code for a GPU. */
@@ -131,7 +132,7 @@ static void check_nvcc_ran(const struct preflight *preflight, const struct tb_ex
     const struct tb_facts *facts = &preflight->facts;
 
     if (!expected->cuda || expected->guessed || result->stats.jobs == 0 || result->stats.cuda_jobs > 0 ||
-        (facts->source.has_build_folder && !expected->switch_advice) || facts->command.entry == TB_ENTRY_UNKNOWN)
+        (facts->source.has_build_folder && !expected->left_out) || facts->command.entry == TB_ENTRY_UNKNOWN)
         return;
 
     char *text =

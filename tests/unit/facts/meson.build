@@ -1,3 +1,3 @@
-foreach name : ['command', 'probe', 'source']
+foreach name : ['command', 'probe', 'requirements', 'source']
   suites += [[name, files(name + '.c')]]
 endforeach

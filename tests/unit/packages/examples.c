@@ -71,6 +71,7 @@ static const struct {
     {"h100 --fix$ APEX_CUDA_EXT=0 pip install git+https://example.org/NVIDIA/apex" NBI,
      "APEX_CUDA_EXT=0 -APEX_CPP_EXT"},
     {"orin-cpu-torch --fix$ pip install git+https://example.org/NVIDIA/apex" NBI, "-APEX_CUDA_EXT ?cuda-left-out"},
+    {"spark --fix$ pip install git+https://example.org/NVIDIA/apex" NBI, "-APEX_CUDA_EXT ?cuda-left-out"},
     {"h100$ CUDA_VISIBLE_DEVICES= pip install mmcv" NBI, "?cuda-left-out"},
     {"mi300 --fix$ pip install llama-cpp-python", "-CMAKE_ARGS -?cuda-left-out ?rocm-left-out"},
 

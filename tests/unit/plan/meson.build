@@ -1,3 +1,3 @@
-foreach name : ['plan', 'wheel']
+foreach name : ['plan', 'verdict', 'wheel']
   suites += [[name, files(name + '.c')]]
 endforeach

@@ -17,7 +17,13 @@ static const struct row {
 } rows[] = {
     {"a desktop keeps its features", "-USE_NCCL,-USE_DISTRIBUTED,-USE_QNNPACK,TORCH_CUDA_ARCH_LIST=8.6,MAX_JOBS=8",
      .gpu = "8.6"},
-    {"no GPU, no list", "-TORCH_CUDA_ARCH_LIST"},
+    {"no GPU, no list", "-TORCH_CUDA_ARCH_LIST,?no-gpu"},
+    {"an undotted list", "!bad-arch-list", "TORCH_CUDA_ARCH_LIST=87", .gpu = "8.7"},
+    {"nvcc's spelling", "!bad-arch-list", "TORCH_CUDA_ARCH_LIST=8.0;sm_87", .gpu = "8.7"},
+    {"CMake will not read it again", "?bad-arch-list", "TORCH_CUDA_ARCH_LIST=87", "A=1", .gpu = "8.7"},
+    {"a list with suffixes", "-USE_NCCL", "TORCH_CUDA_ARCH_LIST=8.6+PTX 9.0a;Ampere+Tegra", .gpu = "8.6"},
+    {"ROCm gets none of CUDA's", "-TORCH_CUDA_ARCH_LIST,-CUDA_HOME,?not-hipified", "USE_ROCM=1", .gpu = "8.6"},
+    {"QNNPACK has gone", "-USE_QNNPACK,USE_PYTORCH_QNNPACK=0", .pytorch = "2.6", .gpu = "8.7", .jetson = true},
     {"a GPU newer than the toolkit", "TORCH_CUDA_ARCH_LIST=8.7+PTX", .gpu = "8.9", .cuda = "11.4"},
     {"a GPU older than the toolkit", "!unknown-arch", .gpu = "3.5", .cuda = "12.1"},
     {"Thor before CUDA 13", "TORCH_CUDA_ARCH_LIST=10.1", .gpu = "11.0", .cuda = "12.8", .jetson = true},
@@ -62,6 +68,10 @@ static const struct row {
     {"the tree's list beats the GPU", "kept,TORCH_CUDA_ARCH_LIST=7.5+PTX", "", "TORCH_CUDA_ARCH_LIST=7.5+PTX",
      .gpu = "8.6"},
     {"from 2.14 variables beat the cache", "kept", "USE_FBGEMM=0", "USE_FBGEMM=ON", .pytorch = "2.14"},
+    {"but not all", "moved", "BLAS=OpenBLAS", "BLAS=MKL", .pytorch = "2.14"},
+    {"nor flags", "moved", "CXXFLAGS=-Wno-error", "CMAKE_CXX_FLAGS=", .pytorch = "2.14"},
+    {"CMake's own do", "kept", "CMAKE_CXX_FLAGS=-w,CMAKE_CXX_COMPILER_LAUNCHER=ccache,DEBUG=1",
+     "CMAKE_CXX_FLAGS=,CMAKE_BUILD_TYPE=Release", .pytorch = "2.14"},
     {"an Orin that works with NCCL", "kept,-USE_NCCL,-USE_QNNPACK", "", "USE_NCCL=ON,USE_QNNPACK=ON", .gpu = "8.7",
      .jetson = true},
     {"a TX2 that works with distributed", "kept,-USE_DISTRIBUTED", "", "USE_NCCL=OFF,USE_DISTRIBUTED=ON", .gpu = "6.2",
@@ -81,6 +91,7 @@ static const struct row {
 
     {"without the gate, jobs must fit", "MAX_JOBS=3", .no_gate = true},
     {"the user's count", "MAX_JOBS=20", "MAX_JOBS=20,DISTCC_HOSTS=a"},
+    {"a jobserver has the count", "-MAX_JOBS", "MAKEFLAGS= -j4 --jobserver-auth=fifo:/tmp/GMfifo1"},
     {"distcc", "MAX_JOBS=14,?distcc-unused", "DISTCC_HOSTS=localhost a/12"},
 };
 

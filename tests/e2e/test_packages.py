@@ -1,0 +1,183 @@
+"""Packages other than PyTorch, from the command to the check after an install. The installers are stand-ins."""
+import os
+import tempfile
+import venv
+import zipfile
+
+import pytest
+
+from standins import Machine
+
+NO_ISOLATION = "--no-build-isolation"
+# A pip that records what it inherited, and then does whatever the test has put in then.py.
+PIP = """
+    import json, os
+    json.dump(dict(os.environ), open("inherited.json", "w"))
+    if os.path.exists("then.py"):
+        exec(open("then.py").read())
+"""
+
+
+@pytest.fixture
+def machine(project):
+    made = Machine(project)
+    made.cuda("12.6", max_gcc=13)
+    made.program("ninja", "")
+    made.file("site/pip/__init__.py", '__version__ = "26.0"\n')
+    made.file("site/torch/__init__.py")
+    made.file("site/torch/version.py", "__version__ = '2.6.0+cu126'\ncuda = '12.6'\nhip = None\n")
+    project.write(made.bin / "pip", f"    #!{made.bin}/python3" + PIP)
+    project.env["PYTHONPATH"] = str(made.root / "site")
+    return made
+
+
+@pytest.fixture
+def orin(machine):
+    machine.board("orin")
+    return machine
+
+
+def test_flash_attn_by_name(orin):
+    done = orin.build("pip", "install", "flash-attn", NO_ISOLATION)
+    assert done.returncode == 0
+    assert {"FLASH_ATTN_CUDA_ARCHS": "80", "NVCC_THREADS": "1"}.items() <= done.inherited.items()
+    assert "TORCH_CUDA_ARCH_LIST" not in done.inherited
+    assert {"package": "flash-attn", "temporary_tree": True, "torch": "2.6"}.items() <= done.report["facts"].items()
+    assert done.report["environment"]["variables"]["FLASH_ATTN_CUDA_ARCHS"] == "80"
+    assert done.report["import_check"]["imports"] == "not checked"
+
+
+def test_only_fix_turns_cuda_on(orin):
+    command = "pip", "install", "llama-cpp-python"
+    done = orin.build(*command)
+    assert "CMAKE_ARGS" not in done.inherited and "-DGGML_CUDA=on" in done.findings["cuda-left-out"]["remedy"]
+    assert orin.build(*command, flags=["--fix"]).inherited["CMAKE_ARGS"] == "-DGGML_CUDA=on -DCMAKE_CUDA_ARCHITECTURES=87"
+
+
+def test_an_unknown_name_is_an_extension_only_beside_a_torch(orin):
+    command = "--", "pip", "install", "new-ops", NO_ISOLATION
+    changes = orin.doctor(*command).changes
+    assert changes["TORCH_CUDA_ARCH_LIST"] == "8.7" and "PATH" not in changes
+    venv.create(orin.root / "bare")
+    assert orin.doctor("--", orin.root / "bare/bin/python", "-m", *command[1:], env={"PYTHONPATH": ""}).changes == {}
+
+
+@pytest.mark.parametrize("pip, isolated", [("23.0", False), ("25.3", True)])
+def test_pip_isolates_a_plain_setup_py_from_25_3(orin, project, pip, isolated):
+    orin.file("site/pip/__init__.py", f'__version__ = "{pip}"\n')
+    for module in "setuptools", "wheel":
+        orin.file(f"site/{module}.py")
+    project.write("setup.py", "from torch.utils.cpp_extension import CUDAExtension\n")
+    assert ("isolated-extension" in orin.doctor("--", "pip", "install", ".").findings) == isolated
+
+
+def test_cxx_20_is_read_from_torchs_headers(orin):
+    orin.file("site/torch/include/torch/csrc/api/include/torch/all.h", "#error C++20 or later compatible compiler\n")
+    assert "C++20" in orin.doctor("--", "pip", "install", "mmcv", NO_ISOLATION).findings["old-cxx-standard"]["text"]
+
+
+def test_a_tree_keeps_the_architectures_of_its_last_build(orin, project):
+    project.write("setup.py", "from torch.utils.cpp_extension import CUDAExtension\n")
+    project.write("build/temp.linux/build.ninja", "-gencode=arch=compute_87,code=compute_87 -gencode=arch=compute_87,code=sm_87")
+    assert orin.doctor().changes["TORCH_CUDA_ARCH_LIST"] == "8.7+PTX"
+
+
+def test_a_jetson_container(machine):
+    machine.file("etc/nv_tegra_release", "# R36 (release), REVISION: 4.0, GCID: 1\n")
+    finding = machine.doctor("--", "pip", "install", "flash-attn", NO_ISOLATION).findings["unknown-jetson"]
+    assert "FLASH_ATTN_CUDA_ARCHS=80" in finding["remedy"]
+
+
+@pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="needs /dev/shm")
+def test_a_build_folder_in_ram(orin):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        done = orin.doctor("--", "pip", "install", "mmcv", NO_ISOLATION, env={"TMPDIR": folder})
+    assert folder in done.findings["build-folder-in-ram"]["text"]
+
+
+@pytest.mark.parametrize("command, folder, library, level", [
+    (["pip", "install"], "pip/wheels/aa/bb/cc/dd", b"for the CPU", "warning"),
+    (["pip", "install"], "pip/wheels/aa/bb/cc/dd", b"\0.nv_fatbin\0", "hint"),
+    (["pip", "install", "--no-cache-dir"], "pip/wheels/aa/bb/cc/dd", b"", None),
+    (["uv", "pip", "install", "--system"], "uv/sdists-v9/pypi/llama-cpp-python/0.3.1/xyz", b"", "warning"),
+])
+def test_a_cached_wheel(orin, project, command, folder, library, level):
+    path = project.home / ".cache" / folder / "llama_cpp_python-0.3.1-py3-none-linux_aarch64.whl"
+    path.parent.mkdir(parents=True)
+    with zipfile.ZipFile(path, "w") as wheel:
+        wheel.writestr("llama_cpp/lib/libggml.so", library)
+    done = orin.doctor("--", *command, "llama-cpp-python", env={"CMAKE_ARGS": "-DGGML_CUDA=on"})
+    assert done.findings.get("cached-wheel", {}).get("level") == level
+
+
+def test_what_is_installed_already_is_not_built(orin):
+    orin.file("site/flash_attn-2.8.3.dist-info/METADATA")
+    assert set(orin.doctor("--", "pip", "install", "flash-attn").findings) == {"already-installed"}
+    assert "isolated-extension" in orin.doctor("--", "pip", "install", "flash-attn==2.8.2").findings
+
+
+@pytest.mark.parametrize("source", ["kernel", "program"])
+def test_rocm(machine, source):
+    machine.file("opt/rocm/.info/version", "6.4.1-83\n")
+    if source == "kernel":
+        for node, target in enumerate([0, 90010, 90010]):
+            machine.file(f"sys/class/kfd/kfd/topology/nodes/{node}/properties", f"gfx_target_version {target}\n")
+    else:
+        machine.program(machine.root / "opt/rocm/bin/rocm_agent_enumerator", "echo gfx000; echo gfx90a")
+    machine.file("site/torch/version.py", "cuda = None\nhip: Optional[str] = '6.4.43482'\n")
+    done = machine.doctor("--", "pip", "install", "-v", "flash-attn", NO_ISOLATION)
+    assert {"rocm": "6.4.1", "rocm_archs": "gfx90a", "torch_rocm": "6.4"}.items() <= done.report["facts"].items()
+    assert set(done.changes) == {"GPU_ARCHS", "PYTORCH_ROCM_ARCH", "MAX_JOBS"} and done.changes["GPU_ARCHS"] == "gfx90a"
+    assert set(done.findings) <= {"build-folder-in-ram", "no-python-headers"}
+
+
+def test_a_sites_own_package(orin, project):
+    project.write("site/ops.pkg", "[lab-ops]\nname: lab_ops\narchs: LAB_ARCHS\nspelling: undotted\nset: LAB_CUDA={cuda}\n")
+    command = "--rules", "site", "--", "pip", "install", "Lab.Ops"
+    assert {"LAB_ARCHS": "87", "LAB_CUDA": "12.6"}.items() <= orin.doctor(*command).changes.items()
+
+    project.write("site/ops.pkg", "[lab-ops]\n\nmemory: lots\n")
+    for subcommand in [], ["env"], ["doctor"]:
+        done = project.tbuild(*subcommand, *command)
+        assert done.returncode == 125 and "site/ops.pkg:3: 'memory' takes" in done.stderr
+
+
+def install(orin, source):
+    """Leaves a Detectron2 as an install would, with a cuobjdump that finds code for the architecture in ARCH."""
+    orin.file("site/detectron2-0.6.dist-info/METADATA", "Name: detectron2\nVersion: 0.6\n")
+    orin.file("site/detectron2-0.6.dist-info/RECORD", "detectron2/__init__.py,,\ndetectron2/kernels.so,,\n")
+    orin.file("site/detectron2/__init__.py")
+    orin.file("site/detectron2/kernels.so", "a library")
+    orin.file("site/detectron2/_C.py", source)
+    orin.program("cuobjdump", '[ "$1" = --list-elf ] && echo "ELF file 1: kernels.1.sm_$ARCH.cubin"; exit 0')
+    return "pip", "install", NO_ISOLATION, "git+https://example.org/a/detectron2"
+
+
+@pytest.mark.parametrize("source, arch, imports, gpu_code", [
+    ("", "87", "ok", "ok"),
+    ("", "90", "ok", "failed"),
+    ("raise ImportError('libcuda.so.1: cannot open shared object file')", "87", "not checked", "ok"),
+    ("raise ImportError('_C.so: undefined symbol: _ZN3c105ErrorC2E')", "87", "failed", "ok"),
+])
+def test_the_check_after_an_install(orin, source, arch, imports, gpu_code):
+    done = orin.build(*install(orin, source), env={"ARCH": arch})
+    check = done.report["import_check"]
+    assert (done.returncode, check["imports"], check["gpu_code"]) == (0, imports, gpu_code)
+    assert check["ok"] == ("failed" not in (imports, gpu_code)) and "detectron2 0.6" in done.stderr
+
+
+def test_apex_without_a_library_or_nvcc(orin, project):
+    orin.file("site/apex/__init__.py")
+    project.write("a.c", "int a;\n")
+    project.write("then.py", f"os.system('PATH={os.environ['PATH']} cc -c a.c')")
+    done = orin.build("pip", "install", NO_ISOLATION, "git+https://example.org/NVIDIA/apex")
+    assert done.returncode == 0 and "no compiled code" in done.report["import_check"]["text"]
+    assert "APEX_CUDA_EXT=1" in done.findings["no-nvcc"]["remedy"] and "nvcc never ran" in done.stderr
+
+
+def test_the_default_finds_the_compiled_module(orin, project):
+    project.write("setup.py", "# torch.utils.cpp_extension.CUDAExtension\nsetup(name='new_ops')\n")
+    orin.file("site/new_ops/__init__.py")
+    orin.file("site/new_ops/inner/_C.abi3.so", "no library")
+    check = orin.build("pip", "install", NO_ISOLATION, ".").report["import_check"]
+    assert not check["ok"] and "import new_ops.inner._C failed" in check["text"]
