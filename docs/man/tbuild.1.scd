@@ -171,7 +171,7 @@ The command's own, or:
 # ENVIRONMENT
 
 *MAX_JOBS*
-	In a PyTorch build, the most jobs to run at once. Below that, or below the
+	For PyTorch or an extension, the most jobs to run at once. Below that, or the
 	command's own *-j*, only memory holds a job back.
 
 *NO_COLOR*, *TERM*
@@ -207,6 +207,12 @@ Check a PyTorch tree, then build it:
 ```
 tbuild doctor
 tbuild -- python3 setup.py install
+```
+
+Install an extension, compiled for the GPU here alone:
+
+```
+tbuild -- pip install -v flash-attn --no-build-isolation
 ```
 
 Build overnight within 6 GiB, and look in the morning:

@@ -128,7 +128,7 @@ struct tb_source {
     enum tb_project project;
     const char *path, *build_path; /* NULL for an extension that the installer fetches */
     bool temporary;                /* the installer builds in a folder that it then removes */
-    const char *folder_in_ram;     /* where it makes that folder, if that is kept in memory */
+    const char *folder_in_ram;     /* with that, the folder for temporary files, if it is kept in memory */
     enum tb_era era;
     tb_version version;
     tb_version min_python, max_python, min_cmake, min_cuda, min_cudnn, min_gcc;

@@ -94,6 +94,26 @@ bool parse_arch_list(const char *list, struct tb_versions *archs);
 const char *spell_archs(struct planner *planner, const struct tb_versions *archs, enum spelling spelling);
 const char *misspelled_arch(struct planner *planner, const char *list, enum spelling spelling); /* a word, or NULL */
 
+/* arch_setting.c */
+
+/* "CMAKE_ARGS -DNAME" is an option inside a variable. */
+struct arch_setting {
+    const char *variable, *define; /* both NULL where the package has none */
+    enum spelling spelling;
+    struct tb_versions targets; /* all that it can be built for; empty for any */
+    bool exact;                 /* a target does not serve the later GPUs of its generation */
+};
+
+struct arch_setting read_arch_setting(struct planner *planner, const struct part *part);
+const char *setting_name(const struct arch_setting *setting);
+const char *given_list(const struct planner *planner, const struct arch_setting *setting); /* the user's, or NULL */
+const char *given_archs(struct planner *planner, const struct part *part);
+tb_version serving_arch(const struct tb_versions *archs, tb_version gpu, bool exact);
+tb_version target_for(const struct planner *planner, const struct arch_setting *setting, tb_version gpu);
+struct tb_versions targets_for(const struct planner *planner, const struct arch_setting *setting,
+                               const struct tb_versions *gpus); /* those that the toolkit has */
+tb_version first_not_in(const struct tb_versions *archs, const struct tb_versions *known); /* 0 if none is known */
+
 /* target_gpu.c */
 
 const char *no_gpu_kind(const struct planner *planner);
@@ -139,8 +159,30 @@ void carry_options(struct planner *planner);
 
 bool is_small_jetson(const struct tb_board *board);
 void plan_jetson(struct planner *planner);
+
+enum {
+    HEAVY_JOB_KIB = 2 << 20, /* PyTorch's heavy files take 1.3 to 2 GiB each, and come in runs */
+    MOST_JOBS = 1024,
+};
+
+/* What one package's jobs are like. */
+struct job_needs {
+    uint64_t job_kib;
+    unsigned cores_per_job;
+    unsigned builders; /* that run side by side, each with the whole count */
+};
+
+struct job_count {
+    unsigned jobs;
+    const char *reason;
+};
+
+uint64_t room_kib(const struct planner *planner);
+struct job_count count_jobs(struct planner *planner, struct job_needs needs);
+bool may_set_count(struct planner *planner);
 unsigned distcc_slots(const char *hosts); /* the jobs that a DISTCC_HOSTS list runs at once */
 void plan_jobs(struct planner *planner);
+
 void check_tree(struct planner *planner);
 void check_python(struct planner *planner);
 void check_machine(struct planner *planner);
@@ -152,7 +194,8 @@ void plan_package_rocm(struct planner *planner, const struct part *part);
 void make_parts(struct planner *planner);
 void choose_cuda(struct planner *planner, struct part *part);
 void check_cuda(struct planner *planner, const struct part *part);
-const char *given_archs(struct planner *planner, const struct part *part); /* the user's list, in its own variable */
+void check_given_archs(struct planner *planner, struct part *part, const struct arch_setting *setting,
+                       const char *list);
 void plan_package_archs(struct planner *planner, struct part *part);
 void plan_package_jobs(struct planner *planner);
 void apply_description(struct planner *planner, const struct part *part);

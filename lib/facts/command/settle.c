@@ -129,15 +129,12 @@ static bool is_built_elsewhere(struct reader *reader, const struct tb_requiremen
     return command->editable && !runs_setup_py(reader, requirement->tree);
 }
 
-/* uv unpacks what it fetches in its cache, and the others in the folder for temporary files. */
 static void read_temporary_folder(struct reader *reader)
 {
     struct tb_source *source = &reader->facts->source;
     const char *folder = command_variable(reader, "TMPDIR");
     struct statfs system;
 
-    if (reader->facts->command.installer == TB_BY_UV && reader->wheel_cache && !source->path)
-        return;
     folder = folder && has_file(reader, absolute_path(reader, folder), ".") ? absolute_path(reader, folder) : "/tmp";
     if (statfs(folder, &system) == 0 && (system.f_type == TMPFS_MAGIC || system.f_type == (long)RAMFS_MAGIC))
         source->folder_in_ram = reader_keep(reader, folder);

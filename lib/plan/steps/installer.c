@@ -69,8 +69,7 @@ static void check_cached_wheel(struct planner *planner, const struct part *part)
     if (requirement->cached_wheel)
         part_finding(
             planner, part, is_wrong ? TB_WARNING : TB_HINT, "cached-wheel",
-            WORDS(planner,
-                  "%s's cache has %s from an earlier build%s; for that version it is taken, whatever the variables",
+            WORDS(planner, "%s's cache has %s from an earlier build%s; it may be taken again, whatever the variables",
                   planner->facts->command.installer == TB_BY_UV ? "uv" : "pip", tb_basename(requirement->cached_wheel),
                   requirement->cached_for_cpu ? " for the CPU only" : ""),
             advise_clearing_cache(planner, part));
@@ -123,8 +122,12 @@ void check_installation(struct planner *planner)
 {
     const struct tb_facts *facts = planner->facts;
 
+    /* uv builds what it fetches in its cache, but a backend for CMake makes a temporary folder of its own. */
+    bool in_cache =
+        facts->command.installer == TB_BY_UV && !facts->source.path && !first_using(planner, "isolation", NULL);
+
     check_company(planner);
-    if (facts->source.folder_in_ram)
+    if (facts->source.folder_in_ram && !in_cache)
         add_warning(planner, "build-folder-in-ram",
                     WORDS(planner, "the build's folder will be in %s, which is kept in the memory that its jobs need",
                           facts->source.folder_in_ram),

@@ -4,10 +4,8 @@
 #include <string.h>
 
 enum {
-    HEAVY_JOB_KIB = 2 << 20, /* PyTorch's heavy files take 1.3 to 2 GiB each, and come in runs */
     DISTCC_REMOTE_SLOTS = 4, /* distcc's defaults */
     DISTCC_LOCAL_SLOTS = 2,
-    MOST_JOBS = 1024,
 };
 
 /* [user@]host[:port][/slots][,options] */
@@ -55,7 +53,7 @@ static void check_distcc(struct planner *planner)
                  "with ccache, set CCACHE_PREFIX=distcc; without it, `export CMAKE_CXX_COMPILER_LAUNCHER=distcc`");
 }
 
-static uint64_t room_kib(const struct planner *planner)
+uint64_t room_kib(const struct planner *planner)
 {
     const struct tb_memory *memory = &planner->facts->memory;
     uint64_t room = memory->limit_kib ? TB_MIN(memory->limit_free_kib, memory->available_kib) : memory->available_kib;
@@ -63,33 +61,21 @@ static uint64_t room_kib(const struct planner *planner)
     return planner->request->memory_kib ? TB_MIN(room, planner->request->memory_kib) : room;
 }
 
-/* What one package's jobs are like. */
-struct appetite {
-    uint64_t job_kib;
-    unsigned cores_per_job;
-    unsigned builders; /* that run side by side, each with the whole count */
-};
-
-struct count {
-    unsigned jobs;
-    const char *reason;
-};
-
 /* Without the gate, the count must be safe when every job is a heavy one. */
-static struct count count_jobs(struct planner *planner, struct appetite appetite)
+struct job_count count_jobs(struct planner *planner, struct job_needs needs)
 {
     unsigned cores = planner->facts->cores;
-    uint64_t room = room_kib(planner), jobs = TB_MIN(room / appetite.job_kib, cores / appetite.cores_per_job);
+    uint64_t room = room_kib(planner), jobs = TB_MIN(room / needs.job_kib, cores / needs.cores_per_job);
 
     if (planner->request->gated)
-        return (struct count){cores, "one for each core; jobs wait while memory is short"};
-    return (struct count){TB_MAX(jobs / appetite.builders, 1),
-                          WORDS(planner, "for %s of memory and %u cores, at up to %s a job", tb_size_label(room).text,
-                                cores, tb_size_label(appetite.job_kib).text)};
+        return (struct job_count){cores, "one for each core; jobs wait while memory is short"};
+    return (struct job_count){TB_MAX(jobs / needs.builders, 1),
+                              WORDS(planner, "for %s of memory and %u cores, at up to %s a job",
+                                    tb_size_label(room).text, cores, tb_size_label(needs.job_kib).text)};
 }
 
 /* A count becomes -j, which would take ninja or make out of the jobserver. */
-static bool may_set_count(struct planner *planner)
+bool may_set_count(struct planner *planner)
 {
     const char *jobs = given_value(planner, "MAX_JOBS"), *flags = given_value(planner, "MAKEFLAGS");
 
@@ -102,99 +88,11 @@ static bool may_set_count(struct planner *planner)
 void plan_jobs(struct planner *planner)
 {
     unsigned slots = distcc_slots(given_value(planner, "DISTCC_HOSTS"));
-    struct count count = slots > 0 ? (struct count){slots, "the slots in DISTCC_HOSTS"}
-                                   : count_jobs(planner, (struct appetite){HEAVY_JOB_KIB, 1, 1});
+    struct job_count count = slots > 0 ? (struct job_count){slots, "the slots in DISTCC_HOSTS"}
+                                       : count_jobs(planner, (struct job_needs){HEAVY_JOB_KIB, 1, 1});
 
     if (may_set_count(planner))
         offer_value(planner, "MAX_JOBS", WORDS(planner, "%u", count.jobs), count.reason);
     if (slots > 0)
         check_distcc(planner);
-}
-
-/* 1 where there is none. */
-static unsigned number_in(const char *text)
-{
-    return text && tb_is_number(text) ? TB_CLAMP(strtoul(text, NULL, 10), 1, MOST_JOBS) : 1;
-}
-
-static uint64_t thread_kib(const struct part *part)
-{
-    const char *size = part_value(part, TB_KEY_MEMORY);
-    uint64_t kib = 0;
-
-    return size && tb_parse_size(size, &kib) == 0 ? kib : 0;
-}
-
-/* nvcc's threads take one architecture each. They do nothing that more jobs would not, and a job cannot be held back
- * in part. Returns how many will run at once. */
-static unsigned plan_threads(struct planner *planner, const struct part *part, uint64_t each_kib)
-{
-    const char *variable = part_value(part, TB_KEY_THREADS), *flags = planned_value(planner, "NVCC_APPEND_FLAGS");
-    const char *appended = flags ? strstr(flags, "--threads") : NULL;
-
-    if (part->cuda != CUDA_BUILT)
-        return 1;
-    if (variable)
-        part_offer(planner, part, variable, "1", "each thread of nvcc takes the memory of a job");
-
-    const char *chosen = variable ? planned_value(planner, variable) : NULL;
-    unsigned threads = number_in(chosen ? chosen : part_value(part, TB_KEY_OWN_THREADS));
-    if (appended)
-        threads = TB_CLAMP(strtoul(appended + strcspn(appended, "0123456789"), NULL, 10), 1, MOST_JOBS);
-    if (part->archs.count > 0)
-        threads = TB_MIN(threads, part->archs.count);
-    if (threads > 1 && part->archs.count > 0 && !chosen && !appended && !part->idle &&
-        threads * each_kib > room_kib(planner) &&
-        adjust_value(planner, "NVCC_APPEND_FLAGS", with_words(planner, "NVCC_APPEND_FLAGS", "--threads 1"),
-                     WORDS(planner, "on %s's own %u threads, one job would not fit in memory", part->name, threads)))
-        return 1;
-    return threads;
-}
-
-static struct count count_for(struct planner *planner, const struct part *part)
-{
-    const char *builders = part_value(part, TB_KEY_BUILDERS), *users = given_value(planner, "MAX_JOBS");
-    uint64_t each_kib = thread_kib(part) ? thread_kib(part) : HEAVY_JOB_KIB;
-    struct count count =
-        count_jobs(planner, (struct appetite){each_kib * plan_threads(planner, part, each_kib),
-                                              number_in(part_value(part, TB_KEY_CORES_PER_JOB)),
-                                              number_in(builders ? planned_value(planner, builders) : NULL)});
-
-    if (!part->idle)
-        planner->plan->nvcc_thread_kib = TB_MAX(planner->plan->nvcc_thread_kib, thread_kib(part));
-    if (users && tb_is_number(users) && number_in(users) < count.jobs)
-        return (struct count){number_in(users), WORDS(planner, "your MAX_JOBS, which %s does not read", part->name)};
-    return count;
-}
-
-/* Packages that read one variable get the lowest of their counts. uv builds several packages at once. */
-void plan_package_jobs(struct planner *planner)
-{
-    struct count *counts = tb_alloc((planner->part_count + 1) * sizeof *counts);
-    TB_CLEANUP(tb_strv_done) struct tb_strv names = {0};
-    bool may_set = may_set_count(planner);
-    unsigned busy = 0;
-
-    for (size_t i = 0; i < planner->part_count; i++) {
-        const char *variables = part_value(&planner->parts[i], TB_KEY_JOBS);
-
-        counts[i] = count_for(planner, &planner->parts[i]);
-        busy += !planner->parts[i].idle;
-        tb_strv_split(&names, variables && may_set ? variables : "", " ");
-    }
-    for (size_t name = 0; name < names.count; name++) {
-        const struct count *lowest = NULL;
-
-        for (size_t i = 0; i < planner->part_count; i++) {
-            const char *variables = part_value(&planner->parts[i], TB_KEY_JOBS);
-
-            if (variables && tb_is_one_of(names.items[name], variables) && (!lowest || counts[i].jobs < lowest->jobs))
-                lowest = &counts[i];
-        }
-        if (lowest && !script_sets(planner, names.items[name]))
-            offer_value(planner, names.items[name], WORDS(planner, "%u", lowest->jobs), lowest->reason);
-    }
-    if (busy > 1 && !planner->request->gated && planner->facts->command.installer == TB_BY_UV)
-        offer_value(planner, "UV_CONCURRENT_BUILDS", "1", "the count of jobs is for one build at a time");
-    free(counts);
 }
