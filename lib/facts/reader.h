@@ -38,6 +38,7 @@ struct reader {
     bool on_sudos_path;       /* where the command's first word is looked up */
     const char *environment;  /* the bin folder that `conda run` or its like puts first on PATH, or NULL */
     bool unknown_environment; /* it does so, and the folder was not found */
+    struct tb_strv nested;    /* the command that it runs, until that is followed */
     bool runs_module;         /* uv run -m */
     const struct tb_signature *signatures;
 

@@ -33,65 +33,6 @@ static void follow_setup_py(struct reader *reader, char *const *words)
     recognise_source(reader, parent_folder(reader, absolute_path(reader, words[0])));
 }
 
-static void follow(struct reader *reader, char *const *words);
-
-static bool names_installer(struct reader *reader, const char *word)
-{
-    return match_first(reader, tb_basename(word), "^(pip[0-9.]*|uv|poetry)$");
-}
-
-/* Only their requirements are taken: which of a script's commands run, and with which Python, is not known. */
-static void follow_installers(struct reader *reader, const char *text)
-{
-    struct tb_facts *facts = reader->facts;
-    struct tb_command before = facts->command;
-    size_t count = facts->requirement_count;
-
-    while (*text) {
-        TB_CLEANUP(tb_strv_done) struct tb_strv words = {0};
-        size_t first = 0, known = facts->requirement_count;
-
-        text = take_shell_command(text, &words);
-        while (first < words.count && !names_installer(reader, words.items[first]))
-            first++;
-        if (first + 1 >= words.count || tb_is_one_of(words.items[0], "echo printf") || tb_strv_has(&words, "run"))
-            continue;
-        follow(reader, words.items + first);
-        for (size_t i = known; i < facts->requirement_count && !facts->command.isolated; i++)
-            tb_strv_add(&reader->not_isolated, facts->requirements[i].name ? facts->requirements[i].name : "");
-    }
-    if (facts->requirement_count > count) {
-        before.entry = TB_ENTRY_SCRIPT;
-        before.installer = facts->command.installer;
-        before.isolated = true; /* but for those that were just listed */
-    }
-    facts->command = before;
-    reader->environment = NULL;
-}
-
-/* A script is not interpreted: its tree is the first that it plainly enters, else the nearest to hand. */
-static void follow_script(struct reader *reader, const char *text, const char *folder)
-{
-    TB_CLEANUP(tb_strv_done) struct tb_strv entered = {0};
-    bool found = false;
-
-    tb_buf_printf(&reader->text, "\n%s", text);
-    if (match_first(reader, text, "setup\\.py|build_libtorch\\.py|-m +build\\>|pip[0-9.]* .*(install|wheel).* \\."))
-        reader->facts->command.entry = TB_ENTRY_SCRIPT;
-    match_all(text, "\\<cd +[\"']?([^ \t\"';&|)]+)", &entered);
-    for (size_t i = 0; i < entered.count && !found; i++) {
-        const char *below_home = tb_after(entered.items[i], "~"), *home = command_variable(reader, "HOME");
-
-        found =
-            recognise_source(reader, below_home && home ? TEXT(reader, "%s%s", home, below_home) : entered.items[i]);
-    }
-    if (!found && !recognise_source(reader, ".") && folder && reader->facts->command.entry == TB_ENTRY_SCRIPT &&
-        !recognise_source(reader, folder))
-        recognise_source(reader, parent_folder(reader, folder));
-    if (!reader->facts->source.path && !reader->facts->command.python)
-        follow_installers(reader, text);
-}
-
 static void follow_file(struct reader *reader, char *const *words)
 {
     struct tb_command *command = &reader->facts->command;
@@ -114,8 +55,6 @@ static void choose_python(struct reader *reader, const char *python)
     reader->facts->command.python = reader->unknown_environment ? NULL : reader_keep(reader, python);
 }
 
-static void follow_nested(struct reader *reader, char *const *words);
-
 /* Returns false unless it is a front end. */
 static bool follow_tool(struct reader *reader, const char *name, char *const *arguments)
 {
@@ -126,9 +65,9 @@ static bool follow_tool(struct reader *reader, const char *name, char *const *ar
     else if (tb_equal(name, "spin"))
         follow_spin(reader, arguments);
     else if (tb_equal(name, "uv"))
-        follow_nested(reader, follow_uv(reader, arguments));
+        tb_strv_add_all(&reader->nested, follow_uv(reader, arguments));
     else if (tb_equal(name, "poetry"))
-        follow_nested(reader, follow_poetry(reader, arguments));
+        tb_strv_add_all(&reader->nested, follow_poetry(reader, arguments));
     else
         return false;
     return true;
@@ -190,7 +129,7 @@ static void follow_program(struct reader *reader, char *const *words)
         choose_python(reader, path ? script_python(reader, path) : NULL);
         follow_tool(reader, name, words + 1);
     } else if (tb_is_one_of(name, "conda mamba micromamba")) {
-        follow_nested(reader, follow_conda(reader, words[0], words + 1));
+        tb_strv_add_all(&reader->nested, follow_conda(reader, words[0], words + 1));
     } else if (name != words[0] && tb_after(read_script(reader, absolute_path(reader, words[0])), "#!")) {
         choose_python(reader, script_python(reader, absolute_path(reader, words[0])));
         follow_file(reader, words);
@@ -268,15 +207,19 @@ static size_t apply_wrappers(struct reader *reader, char *const *words)
     return start;
 }
 
-static void follow_nested(struct reader *reader, char *const *words)
+/* The command that `conda run` or its like runs, and any that this runs in turn. */
+static void follow_nested(struct reader *reader)
 {
-    if (!words)
-        return;
-    reader->facts->command.nested = true;
-    if (reader->runs_module)
-        follow_tool(reader, words[0], words + 1);
-    else
-        follow(reader, words + apply_wrappers(reader, words));
+    while (reader->nested.count > 0) {
+        TB_CLEANUP(tb_strv_done) struct tb_strv words = reader->nested;
+
+        reader->nested = (struct tb_strv){0};
+        reader->facts->command.nested = true;
+        if (reader->runs_module)
+            follow_tool(reader, words.items[0], words.items + 1);
+        else
+            follow(reader, words.items + apply_wrappers(reader, words.items));
+    }
 }
 
 void read_command(struct reader *reader, char *const *words)
@@ -293,4 +236,5 @@ void read_command(struct reader *reader, char *const *words)
     for (char *const *word = words + command->start; *word; word++)
         tb_buf_printf(&reader->text, " %s", *word);
     follow(reader, words + command->start);
+    follow_nested(reader);
 }

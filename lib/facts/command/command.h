@@ -17,7 +17,7 @@ void enter_conda_environment(struct reader *reader, const char *program, const s
 
 /* requirement.c: what is to be installed. What cannot be read is left out. */
 void add_requirement(struct reader *reader, const char *text);
-void add_requirements_file(struct reader *reader, const char *path, unsigned depth);
+void add_requirements_file(struct reader *reader, const char *path);
 
 /* project.c: a pyproject.toml's requirements. */
 void add_dependencies(struct reader *reader); /* of the reader's projects */
@@ -31,6 +31,9 @@ char *const *follow_poetry(struct reader *reader, char *const *words);
 char *const *follow_conda(struct reader *reader, const char *program, char *const *words);
 void follow_spin(struct reader *reader, char *const *words);
 void follow_build_module(struct reader *reader, char *const *words);
+
+/* script.c. `folder` is where the script lies, or NULL. */
+void follow_script(struct reader *reader, const char *text, const char *folder);
 
 /* pip.c: what `uv pip` has in common with it. */
 #define TARGET_OPTIONS "--prefix --root --home --target -t --install-dir --install-lib --install-platlib"

@@ -28,7 +28,7 @@ void read_install_arguments(struct reader *reader, const struct arguments *argum
     for (size_t i = first_operand; i < arguments->operands.count; i++)
         add_requirement(reader, arguments->operands.items[i]);
     for (size_t i = 0; i < files.count; i++)
-        add_requirements_file(reader, files.items[i], 0);
+        add_requirements_file(reader, files.items[i]);
     if (!option_value(arguments, "--no-deps --no-dependencies"))
         add_dependencies(reader);
 }

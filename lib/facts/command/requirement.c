@@ -7,8 +7,6 @@
 #define EXTRAS "(\\[[^]]*\\])?"
 #define ARCHIVE "\\.(tar(\\.[a-z2]+)?|tgz|zip)$"
 
-enum { MOST_NESTED_FILES = 5 };
-
 /* Markers are not evaluated, but for the common one that names another system. */
 static bool is_for_another_system(struct reader *reader, const char *marker)
 {
@@ -127,7 +125,7 @@ void add_requirement(struct reader *reader, const char *text)
 }
 
 /* A line of options. Only -r and -e ask for packages. */
-static void read_option_line(struct reader *reader, const char *line, const char *folder, unsigned depth)
+static void read_option_line(struct reader *reader, const char *line, const char *folder, struct tb_strv *files)
 {
     TB_CLEANUP(tb_strv_done) struct tb_strv words = {0};
     TB_CLEANUP(arguments_done) struct arguments arguments = {0};
@@ -140,12 +138,12 @@ static void read_option_line(struct reader *reader, const char *line, const char
     const char *file = option_value(&arguments, "-r --requirement"),
                *editable = option_value(&arguments, "-e --editable");
     if (file)
-        add_requirements_file(reader, file[0] == '/' ? file : TEXT(reader, "%s/%s", folder, file), depth + 1);
+        tb_strv_add(files, file[0] == '/' ? file : TEXT(reader, "%s/%s", folder, file));
     if (editable)
         add_requirement(reader, editable);
 }
 
-static void read_line(struct reader *reader, char *line, const char *folder, unsigned depth)
+static void read_line(struct reader *reader, char *line, const char *folder, struct tb_strv *files)
 {
     for (char *at = line; *at; at++)
         *at = strchr("\t\r", *at) ? ' ' : *at;
@@ -157,19 +155,20 @@ static void read_line(struct reader *reader, char *line, const char *folder, uns
 
     char *options = strstr(line, " -");
     if (*line == '-') {
-        read_option_line(reader, line, folder, depth);
+        read_option_line(reader, line, folder, files);
     } else if (*line && *line != '#') {
         tb_buf_printf(&reader->text, " %s", options && !strstr(options, "--hash") ? options : "");
         add_requirement(reader, options ? reader_lend(reader, tb_strndup(line, options - line)) : line);
     }
 }
 
-void add_requirements_file(struct reader *reader, const char *path, unsigned depth)
+/* `files` gets those that it includes. */
+static void read_file(struct reader *reader, const char *path, struct tb_strv *files)
 {
     const char *whole = resolved_path(reader, path);
     TB_CLEANUP(tb_buf_done) struct tb_buf line = {0};
 
-    if (depth > MOST_NESTED_FILES || tb_strv_has(&reader->files_read, whole))
+    if (tb_strv_has(&reader->files_read, whole))
         return;
     tb_strv_add(&reader->files_read, whole);
     if (tb_equal(tb_basename(whole), "pyproject.toml")) {
@@ -183,8 +182,17 @@ void add_requirements_file(struct reader *reader, const char *path, unsigned dep
         tb_buf_add(&line, text, length - continues);
         text += length + strspn(text + length, "\r\n");
         if (!continues || !*text) {
-            read_line(reader, line.data, parent_folder(reader, absolute_path(reader, path)), depth);
+            read_line(reader, line.data, parent_folder(reader, absolute_path(reader, path)), files);
             tb_buf_clear(&line);
         }
     }
+}
+
+void add_requirements_file(struct reader *reader, const char *path)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv files = {0};
+
+    tb_strv_add(&files, path);
+    for (size_t i = 0; i < files.count; i++)
+        read_file(reader, files.items[i], &files);
 }

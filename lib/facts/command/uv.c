@@ -41,7 +41,7 @@ static void follow_uv_pip(struct reader *reader, const struct arguments *argumen
     command->python = reader_keep(reader, enter_uv_environment(reader, arguments, NULL));
     command->installs = !option_value(arguments, "--dry-run");
     for (size_t i = 2; from_files && i < arguments->operands.count; i++)
-        add_requirements_file(reader, arguments->operands.items[i], 0);
+        add_requirements_file(reader, arguments->operands.items[i]);
     read_install_arguments(reader, arguments, from_files ? arguments->operands.count : 2);
 }
 
@@ -87,7 +87,7 @@ static void follow_project_verb(struct reader *reader, const struct arguments *a
     for (size_t i = 0; i < wanted.count; i++)
         add_requirement(reader, wanted.items[i]);
     for (size_t i = 0; i < files.count; i++)
-        add_requirements_file(reader, files.items[i], 0);
+        add_requirements_file(reader, files.items[i]);
     /* What `uv run` builds is up to its command; the environment is usually in step already. */
     if (!tb_equal(operand(arguments, 0), "run")) {
         command->entry = TB_ENTRY_PIP;
