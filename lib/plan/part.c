@@ -86,14 +86,14 @@ static bool is_certain(const struct part *part)
     return part->requirement->source && !part->requirement->conditional;
 }
 
-static const char *proviso(struct planner *planner, const struct part *part)
+static const char *proviso(struct planner *planner, const struct part *part, enum tb_level level)
 {
     const char *wheels = part_value(part, TB_KEY_WHEELS);
     bool may_take_wheel = wheels && tb_is_one_of(wheels, "only some") && !part->requirement->no_binary;
 
     if (part->requirement->guessed)
         return WORDS(planner, "if %s is an extension of torch: ", part->name);
-    return may_take_wheel ? "unless a ready wheel is found: " : "";
+    return may_take_wheel && level > TB_HINT ? "unless a ready wheel is found: " : "";
 }
 
 void part_finding(struct planner *planner, const struct part *part, enum tb_level level, const char *kind,
@@ -101,7 +101,7 @@ void part_finding(struct planner *planner, const struct part *part, enum tb_leve
 {
     if (part->idle)
         return;
-    text = WORDS(planner, "%s%s", proviso(planner, part), text);
+    text = WORDS(planner, "%s%s", proviso(planner, part, level), text);
     for (size_t i = 0; i < planner->plan->finding_count; i++)
         if (tb_equal(planner->plan->findings[i].text, text))
             return;

@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from conftest import HELD, wait_for
 from standins import Machine
 
 NO_ISOLATION = "--no-build-isolation"
@@ -52,6 +53,23 @@ def test_only_fix_turns_cuda_on(orin):
     done = orin.build(*command)
     assert "CMAKE_ARGS" not in done.inherited and "-DGGML_CUDA=on" in done.findings["cuda-left-out"]["remedy"]
     assert orin.build(*command, flags=["--fix"]).inherited["CMAKE_ARGS"] == "-DGGML_CUDA=on -DCMAKE_CUDA_ARCHITECTURES=87"
+
+
+def test_cmakes_own_nvcc_is_the_toolkit(orin):
+    nvcc = orin.program(orin.root / "other/bin/nvcc", "echo release 11.2,")
+    done = orin.doctor("--", "pip", "install", "llama-cpp-python", env={"CMAKE_ARGS": f"-DGGML_CUDA=1 -DCMAKE_CUDA_COMPILER={nvcc}"})
+    assert done.changes["CMAKE_ARGS"].endswith(" -DCMAKE_CUDA_ARCHITECTURES=86")
+
+
+def test_two_builds_may_share_a_cmake_tree(orin, project):
+    for name in "ggml/src/ggml-cuda/a.cu", "include/llama.h":
+        project.write(name, "")
+    project.start("--", "sh", "-c", ": >began; " + HELD)
+    wait_for((project.dir / "began").exists)
+    done = orin.build("cmake", "--build", "other")
+    project.write("go", "")
+    assert done.returncode == 0 and done.report["facts"]["package"] == "llama-cpp"
+    assert done.report["environment"]["changes"] == []
 
 
 def test_an_unknown_name_is_an_extension_only_beside_a_torch(orin):

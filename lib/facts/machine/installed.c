@@ -4,16 +4,18 @@
 #include <string.h>
 
 /* nvcc puts a GPU's code in a section of this name. A wheel for the CPU is small, and is read within the limit. */
-static const char inspect_wheel[] = "import sys\n"
-                                    "sys.path = [folder for folder in sys.path if folder]\n"
-                                    "import zipfile\n"
-                                    "wheel = zipfile.ZipFile(sys.argv[1])\n"
-                                    "libraries = [name for name in wheel.namelist() if '.so' in name.split('/')[-1]]\n"
-                                    "def has_code(name):\n"
-                                    "    code = wheel.read(name)\n"
-                                    "    return b'.nv_fatbin' in code or b'.hip_fatbin' in code\n"
-                                    "named = any('cuda' in name.split('/')[-1] for name in libraries)\n"
-                                    "print('gpu' if named or any(map(has_code, libraries)) else 'cpu')\n";
+static const char inspect_wheel[] =
+    "import sys\n"
+    "sys.path = [folder for folder in sys.path if folder]\n"
+    "import zipfile\n"
+    "wheel = zipfile.ZipFile(sys.argv[1])\n"
+    "libraries = [name for name in wheel.namelist() if '.so' in name.split('/')[-1]]\n"
+    "def has_code(name):\n"
+    "    code = wheel.read(name)\n"
+    "    return b'.nv_fatbin' in code or b'.hip_fatbin' in code\n"
+    "named = any('cuda' in name.split('/')[-1] for name in libraries)\n"
+    "large = sum(wheel.getinfo(name).file_size for name in libraries) > 1e8\n"
+    "print('perhaps gpu' if named or large or any(map(has_code, libraries)) else 'cpu')\n";
 
 /* File names have underscores, and older ones keep the name's capitals. */
 static const char *name_pattern(struct reader *reader, const char *name)

@@ -55,7 +55,9 @@ static void find_toolkit(struct reader *reader)
     struct tb_toolkit *toolkit = &reader->facts->toolkit;
     const char *home_variable = first_variable_set(reader, "CUDA_HOME CUDA_PATH");
     const char *nvcc_variable = first_variable_set(reader, "CUDA_NVCC_EXECUTABLE CMAKE_CUDA_COMPILER CUDACXX");
-    const char *nvcc = nvcc_variable ? find_program(reader, command_variable(reader, nvcc_variable)) : NULL;
+    const char *option = tb_vars_get_filled(&reader->facts->command.defines, "-DCMAKE_CUDA_COMPILER");
+    const char *named = option || !nvcc_variable ? option : command_variable(reader, nvcc_variable);
+    const char *nvcc = named ? find_program(reader, named) : NULL;
     const char *home =
         home_variable ? absolute_path(reader, command_variable(reader, home_variable)) : home_of_nvcc(reader, nvcc);
 

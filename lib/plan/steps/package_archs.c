@@ -94,23 +94,34 @@ static bool keep_earlier_list(struct planner *planner, struct part *part, const 
     return true;
 }
 
+static const char *outcome_without_gpu(struct planner *planner, const struct part *part,
+                                       const struct arch_setting *setting)
+{
+    const char *enable = part_value(part, TB_KEY_ENABLE);
+
+    if (part->cuda == CUDA_NOT_ASKED)
+        return WORDS(planner, "leave CUDA out, unless it has both a list and %s",
+                     enable ? enable : part_value(part, TB_KEY_FORCE));
+    return tb_equal(setting->variable, ARCH_LIST) ? "fail, or build for every GPU that it knows"
+                                                  : "build for every GPU that it knows";
+}
+
 static void warn_of_no_gpu(struct planner *planner, const struct part *part, const struct arch_setting *setting)
 {
     const struct tb_facts *facts = planner->facts;
     tb_version gpu = example_gpu(planner), target = target_for(planner, setting, gpu);
     struct tb_versions example = {{target ? target : gpu}, 1};
-    bool hidden_by_default = part->cuda == CUDA_NOT_ASKED;
-    const char *outcome = hidden_by_default
-                              ? WORDS(planner, "leave CUDA out, even with a list, unless it has %s too",
-                                      part_value(part, part_value(part, TB_KEY_ENABLE) ? TB_KEY_ENABLE : TB_KEY_FORCE))
-                              : "fail, or build for every GPU that it knows";
+    bool by_default = part->cuda == CUDA_NOT_ASKED && part_value(part, TB_KEY_ENABLE) && !facts->board.l4t;
 
     if (!part_uses(part, "cuda") || (!facts->toolkit.home && !facts->toolkit.nvcc && !facts->board.l4t) ||
         script_sets(planner, setting->variable) || (facts->python.torch_lacks_cuda && part_uses(part, "torch")))
         return;
-    part_finding(planner, part, part_value(part, TB_KEY_ENABLE) && !facts->board.l4t ? TB_HINT : TB_WARNING,
-                 no_gpu_kind(planner),
-                 WORDS(planner, "%s, so %s will %s", describe_no_gpu(planner), part->name, outcome),
+    /* Only a torch with CUDA suggests that a package's own default is not what is wanted. */
+    if (by_default && !(part_uses(part, "torch") && facts->python.torch_cuda))
+        return;
+    part_finding(planner, part, TB_WARNING, no_gpu_kind(planner),
+                 WORDS(planner, "%s, so %s will %s", describe_no_gpu(planner), part->name,
+                       outcome_without_gpu(planner, part, setting)),
                  advise_naming_gpu(planner, setting->variable, setting->define,
                                    spell_archs(planner, &example, setting->spelling)));
 }

@@ -82,7 +82,8 @@ void apply_description(struct planner *planner, const struct part *part)
     const struct tb_package *package = part->package;
 
     check_standard(planner, part);
-    for (const struct tb_package_line *line = package->lines; line < package->lines + package->line_count; line++) {
+    for (size_t i = 0; i < package->line_count; i++) {
+        const struct tb_package_line *line = &package->lines[i];
         bool is_finding = line->key == TB_KEY_HINT || line->key == TB_KEY_WARN || line->key == TB_KEY_REFUSE;
 
         if (is_finding && tb_condition_holds(line->condition, &part->values))

@@ -25,9 +25,12 @@ static int refuse(struct preflight *preflight, int status, const char *kind, cha
 /* A lock on the folder itself leaves no file behind. Where the file system has no such locks, there is none. */
 int preflight_lock(struct preflight *preflight)
 {
-    const char *tree = preflight->facts.source.path;
+    const struct tb_source *source = &preflight->facts.source;
+    const char *tree = source->path;
+    /* Such a command may have a build folder of its own, as `cmake --build` has. */
+    bool may_share = source->project == TB_PROJECT_EXTENSION && preflight->facts.command.entry == TB_ENTRY_UNKNOWN;
 
-    if (!tree || tb_equal(getenv(LOCK_VARIABLE), tree))
+    if (!tree || may_share || tb_equal(getenv(LOCK_VARIABLE), tree))
         return 0;
     if (preflight->lock < 0)
         preflight->lock = open(tree, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

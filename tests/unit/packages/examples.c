@@ -67,6 +67,8 @@ static const struct {
     {"orin$ pip install llama-cpp-python -C cmake.args=-DGGML_CUDA=on;-DCMAKE_CUDA_ARCHITECTURES=87;90",
      "-CMAKE_ARGS -?cuda-left-out -?bad-arch-list"},
     {"orin$ pip install llama-cpp-python -Ccmake.define.GGML_CUDA=ON", "CMAKE_ARGS=-DCMAKE_CUDA_ARCHITECTURES=87"},
+    {"docker$ pip install llama-cpp-python", "-?cuda-left-out -?no-gpu"},
+    {"docker$ pip install git+https://example.org/NVIDIA/apex" NBI, "?no-gpu"},
     {"laptop --fix$ pip install llama-cpp-python", "-CMAKE_ARGS -?cuda-left-out -?no-gpu -?no-toolkit"},
     {"h100 --fix$ APEX_CUDA_EXT=0 pip install git+https://example.org/NVIDIA/apex" NBI,
      "APEX_CUDA_EXT=0 -APEX_CPP_EXT"},
