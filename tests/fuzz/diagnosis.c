@@ -22,14 +22,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tb_diagnoser_feed(diagnoser, (const char *)data, size / 2);
     tb_diagnoser_set_signalling(diagnoser, size % 5 == 0);
     tb_diagnoser_feed(diagnoser, (const char *)data + size / 2, size - size / 2);
-    TB_CLEANUP(tb_diagnosis_done) struct tb_diagnosis diagnosis = {0};
-    tb_diagnoser_finish(diagnoser, &context, &diagnosis);
-    json_t *report = tb_diagnosis_json(&diagnosis);
+    TB_CLEANUP(tb_result_done) struct tb_run_result result = TB_RUN_RESULT_EMPTY;
+    tb_diagnoser_finish(diagnoser, &context, &result.diagnosis);
+    json_t *report = tb_diagnosis_json(&result.diagnosis);
     tb_diagnoser_free(diagnoser);
 
     require(context.result != TB_BUILD_FAILED || tb_equal(tb_json_get_text(report, "outcome"), "failed"));
     require(json_is_array(json_object_get(report, "advice")) && json_object_get(report, "cause"));
-    tb_report_text(report, false, &screen);
+    tb_report_text(&result, false, &screen);
     require(!strpbrk(screen.data, "\033\r\a\b"));
     tb_buf_done(&screen);
     json_decref(report);

@@ -22,8 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (tb_rules_parse(rules, "file", text, true, &problem) == 0)
         run_on(rules, text); /* a pattern's own source is the likeliest text to match it */
-    ;
-    else require(tb_after(problem.data, "file:") != NULL);
+    else
+        require(tb_after(problem.data, "file:") != NULL);
     free(text);
     tb_buf_done(&problem);
     tb_rules_free(rules);

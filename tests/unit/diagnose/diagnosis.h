@@ -13,7 +13,7 @@ json_t *diagnose_with(const struct tb_rules *rules, const char *log, size_t leng
                       const struct tb_diagnose_context *context);
 json_t *finish(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context);
 bool any_matches(char *const *texts, const char *regex); /* the list ends in NULL, or is NULL */
-int cause_line(const json_t *report); /* 0 for none */
+int cause_line(const json_t *report);                    /* 0 for none */
 const char *cause_field(const json_t *report, const char *key);
 
 #endif

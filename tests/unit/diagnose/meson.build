@@ -1,3 +1,3 @@
-foreach name : ['corpus', 'examples', 'rules', 'scenarios', 'events']
+foreach name : ['corpus', 'examples', 'rules', 'scenarios', 'events', 'limits']
   suites += [[name, files(name + '.c', 'diagnosis.c')]]
 endforeach

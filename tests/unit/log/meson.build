@@ -1,0 +1,3 @@
+foreach name : ['decoder', 'lines', 'messages', 'names']
+  suites += [[name, files(name + '.c', 'decode.c')]]
+endforeach

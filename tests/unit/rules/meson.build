@@ -1,0 +1,3 @@
+foreach name : ['language', 'matcher']
+  suites += [[name, files(name + '.c')]]
+endforeach
