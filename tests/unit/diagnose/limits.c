@@ -94,6 +94,9 @@ static const struct {
     {"FAILED: a.o\ncc -c a.c\nwords\nKeyError: k\n", "3words 4KeyError: k "},
     {"FAILED: a.o\ngen: words\nKeyError: k\n", "2gen: words 3KeyError: k "},
     {"a\nrow 7\n  b\nc.c:1:1: warning: x\n" MAKE_FAILED, "1a 2row 7 3  b 4c.c:1:1: warning: x "},
+    {"RuntimeError:\nsays\nb\nc\nd\ne\nf\ng\nh\ni\nj\nk\nl\nm\nn\n",
+     "1RuntimeError: 2says 3b 4c 5d 6e 7f 8g 9h 10i 11j 12k 13l 14m "},
+    {"a\nb\nc\nd\ne\nRuntimeError:\nsays\n", "1a 2b 3c 4d 5e 6RuntimeError: 7says "},
     {"CMake Error at a:1 (b):\n  No\n  -- quoted\n  more\n", "1CMake Error at a:1 (b): 2No 4more "},
 };
 
@@ -120,6 +123,10 @@ static const struct {
      "compile-error"},
     {"[2/4] a\nFAILED: e\ncd\n[1/9] b\n[2/9] c\nrow 7\n[3/4] d\n", "e", 50, "last-output"},
     {ERROR "error: command 'cc' failed with exit code 1\n" MAKE_FAILED, "t", -1, "compile-error"},
+    {"a\nb\nc\nd\ne\nRuntimeError:\nNo space left on device\n", NULL, -1, "disk-full"},
+    {"Traceback (most recent call last):\n  File a\nOops: a\nb\nToo many\nopen files\n", NULL, -1, "process-limit"},
+    {"Traceback (most recent call last):\n  File a\nOops: a\nb\nc\nToo many\nopen files\n", NULL, -1,
+     "python-exception"},
     {"FAILED: [code=137] a.o\ncc\n", "a.o", -1, "out-of-memory"},
     {"make: *** [t] Speicherzugriffsfehler\n", "t", -1, "error"},
     {"CMake Error: no\n", NULL, -1, "cmake-error"},
