@@ -35,6 +35,15 @@ static const struct {
     {"fatal: not a git repository\nerror: optional\nKeyError: 'x'\n-- Performing Test ERROR - Failed\n", ""},
     {"a.c:1:1: warning: x.c:1: error: y\n    1 | puts(\"a.c:1: error: x\");\nconftest.c:9:1: error: x\n", ""},
     {"c++: fatal error: Killed signal terminated program cc1plus\n", ""},
+    {"a.c:1:1: error: the line has not ended", ""},
+    {"row 7\nmake: *** [t] Error 1\n", "M2[t]"},
+    {"KeyError: k\nmake: *** [t] Error 1\nKeyError: j\nmake: *** [all] Error 2\n",
+     "M2[t](KeyError: k)M4[all](KeyError: j)"},
+    {"KeyError: k\nmake[1]: *** [t] Error 1\nKeyError: j\nmake: *** [all] Error 2\n", "M2[t](KeyError: k)M4[all]"},
+    {"In file included from a.c:1:\nh.h:1:1: error: x\nb.c:1:1: error: y\nh.h:2:1: error: z\nmake: *** [b.o] Error 1\n"
+     "make: *** [a.o] Error 1\n",
+     "E2E3E4M5[b.o](b.c:1:1: error: y)M6[a.o](h.h:1:1: error: x)"},
+    {"make: *** No rule to make target 'a'.  Stop.\n", "M1(make: *** No rule to make target 'a'.  Stop.)"},
 };
 
 START_TEST(event)
@@ -43,6 +52,7 @@ START_TEST(event)
     struct tb_diagnoser *diagnoser = tb_diagnoser_new(builtin_rules(), note_event, &heard);
 
     tb_diagnoser_feed(diagnoser, events[_i].log, strlen(events[_i].log));
+    json_decref(finish(diagnoser, NULL));
     ck_assert_str_eq(tb_buf_text(&heard), events[_i].heard);
     tb_diagnoser_free(diagnoser);
     tb_buf_done(&heard);
@@ -76,6 +86,10 @@ static const struct {
 } races[] = {
     {"row 7 is short\n",
      "make: *** [t] Error 1\nmake: *** Waiting for unfinished jobs....\nbye\nmake: *** [u] Error 1\n", 1},
+    {"KeyError: k\n", "make: *** [t] Killed\n", 1},
+    {"KeyError: k\n", "cc -c b.c\nbye\n", 1},
+    {"", "ninja: build stopped: interrupted by user.\n", 0},
+    {"", "make: *** [t] Terminated\n", 0},
     {"", "make: *** [t] Killed\nmake: *** Waiting for unfinished jobs....\nmake: *** [u] Killed\n", 1},
     {"", "make: *** [t] Segmentation fault\nmake: *** Waiting for unfinished jobs....\nmake: *** [u] Terminated\n", 1},
 };
@@ -110,6 +124,20 @@ static const struct {
     {"CMake Error at d/CMakeLists.txt:9 (message):\n  No\n", "No", "d/CMakeLists.txt", 9, 1},
     {"nvlink error : 'f' has 1\nnvlink error : 'g' has 2\nnvlink error : other\n", "nvlink error : 'f' has 1", NULL, 0,
      2},
+    {"a.o:(.text+0x1f): undefined reference to `f'\nb.o:(.data+0xa): undefined reference to `g'\n",
+     "a.o:(.text+0x1f): undefined reference to `f'", NULL, 0, 2},
+    {"a.c:1:1: error: 'x' is 1\na.c:2:1: error: 'y' is 2\na.c:3:1: error: 'x' was 1\n", "a.c:1:1: error: 'x' is 1",
+     "a.c", 1, 2},
+    {"FAILED: a.o\ncc\na.c:1:1: error: 'x'\nFAILED: b.o\ncc\nb.c:1:1: error: 'y'\n", "a.c:1:1: error: 'x'", "a.c", 1,
+     1},
+    {"a.c:3: words\nIn file included from b.c:4:\nKeyError: k\n", "KeyError: k", NULL, 0, 1},
+    {"KeyError: k\nb.c:4: words\n", "KeyError: k", NULL, 0, 1},
+    {"RuntimeError:\nsubprocess.CalledProcessError: x\n", "RuntimeError:", NULL, 0, 1},
+    {"KeyError: k\nRuntimeError:\nwords\n", "KeyError: k", NULL, 0, 1},
+    {"CMake Error at a:1 (b):\n  An error:\n  words\n", "An error:", "a", 1, 1},
+    {"CMake Error at a:1 (b):\n  First\n    cannot open x\n    cannot open y\n", "cannot open x", "a", 1, 1},
+    {"CMake Error at a:1 (b):\n  First\n  cannot open x\n", "First", "a", 1, 1},
+    {"CMake Error at a:1 (b):\n  First\n  a.c:2:1: error: x\n  b.c:3:1: error: y\n", "a.c:2:1: error: x", "a.c", 2, 1},
     {"FAILED: a.o\ncc a.c\nh.h:1:1: error: x\nFAILED: b.o\ncc b.c\nh.h:1:1: error: x\n", "h.h:1:1: error: x", "h.h", 1,
      2},
 };
@@ -127,10 +155,22 @@ START_TEST(cause)
 }
 END_TEST
 
+/* A status that make never gives shows that the command did not fail of make's failure. */
+START_TEST(the_exit_status_tells_who_failed)
+{
+    static const char log[] = "a.c:1:1: error: x\nmake: *** [a.o] Error 1\nrow 7 is short\n";
+    json_t *report = diagnose(log, &(struct tb_diagnose_context){TB_BUILD_FAILED, .exit_status = _i});
+
+    ck_assert_int_eq(cause_line(report), _i <= 2 ? 1 : 3);
+    json_decref(report);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     ADD_ROWS(tests, event, events);
     tcase_add_test(tests, jobs_that_tbuild_ends_are_not_blamed);
     ADD_ROWS(tests, the_real_notice_may_come_late, races);
     ADD_ROWS(tests, cause, causes);
+    tcase_add_loop_test(tests, the_exit_status_tells_who_failed, 1, 4);
 }

@@ -97,6 +97,8 @@ static const struct {
     {"RuntimeError:\nsays\nb\nc\nd\ne\nf\ng\nh\ni\nj\nk\nl\nm\nn\n",
      "1RuntimeError: 2says 3b 4c 5d 6e 7f 8g 9h 10i 11j 12k 13l 14m "},
     {"a\nb\nc\nd\ne\nRuntimeError:\nsays\n", "1a 2b 3c 4d 5e 6RuntimeError: 7says "},
+    {"row 7\nc.c:1:1: warning: x\n", "1row 7 2c.c:1:1: warning: x "},
+    {"row 7\nmake: Leaving directory '/a'\nc.c:1:1: warning: x\n" MAKE_FAILED, "1row 7 "},
     {"CMake Error at a:1 (b):\n  No\n  -- quoted\n  more\n", "1CMake Error at a:1 (b): 2No 4more "},
 };
 
@@ -149,6 +151,18 @@ START_TEST(a_failure_has_its_place_and_kind)
 }
 END_TEST
 
+START_TEST(a_long_message_is_read_up_to_a_limit)
+{
+    for (int lines = 408; lines <= 409; lines++) {
+        TB_CLEANUP(tb_diagnosis_done)
+        struct tb_diagnosis got = diagnose_repeated("CMake Error at a:1 (b):\n  Six ch\n", "  nine more\n", lines,
+                                                    "  Unrecognized BLAS option\n");
+
+        ck_assert(tb_equal(got.cause.kind, "bad-build-option") == (lines == 408));
+    }
+}
+END_TEST
+
 START_TEST(any_part_makes_a_remedy)
 {
     struct tb_strv one = {.count = 1};
@@ -168,5 +182,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_waiting_make_outlasts_many_tolerated_failures);
     ADD_ROWS(tests, a_cause_has_its_context, contexts);
     ADD_ROWS(tests, a_failure_has_its_place_and_kind, failures);
+    tcase_add_test(tests, a_long_message_is_read_up_to_a_limit);
     tcase_add_test(tests, any_part_makes_a_remedy);
 }
