@@ -76,8 +76,7 @@ struct tb_command {
     bool reinstalls;         /* or upgrades */
     bool syncs;              /* it first installs what the project lists, as `uv run` does */
     bool brings_torch;       /* torch is among its requirements */
-    bool hides_output;
-    bool nested; /* inside `conda run` or its like */
+    bool nested;             /* inside `conda run` or its like */
 };
 
 /* The packages that it installs */

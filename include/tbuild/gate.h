@@ -53,6 +53,7 @@ struct tb_driver_files {
 /* Whether a driver's command can wait. Probes and the stages of a pipeline cannot. One that preprocesses `to_stdout`
  * can only if the caller knows that to be a file of the job's own. */
 bool tb_driver_is_job(char *const *arguments, struct tb_driver_files *ret);
+bool tb_is_gpu_source(const char *path);
 bool tb_driver_is_input(char *const *argument, const struct tb_driver_files *files);
 /* Adds the arguments, with the words of each response file in its place. Fails on one that cannot be read twice. */
 int tb_driver_expand(char *const *arguments, struct tb_strv *expanded);
@@ -129,6 +130,8 @@ enum tb_gate_word {
     TB_GATE_JOBS_END_LATER, /* it will get SIGTERM then */
     /* From a process that is about to run sudo, and waits for the answer */
     TB_GATE_PROMPTING,
+    /* From ccache or its kind, which may have the object already, and then runs no compiler */
+    TB_GATE_GPU_SOURCE,
     /* To any */
     TB_GATE_CARRY_ON, /* to a wrapper: go on without the supervisor, or after KILLED, fail */
 };

@@ -78,14 +78,15 @@ void tb_plan_done(struct tb_plan *plan);
 
 enum tb_check { TB_CHECK_OK, TB_NOT_CHECKED, TB_CHECK_FAILED }; /* the later, the worse */
 
-struct tb_verdict {
+struct tb_package_check {
     enum tb_check import, gpu_code;
     char *text; /* the caller's */
 };
 
 /* `error` is the last that Python printed. */
-struct tb_verdict tb_judge_package(const struct tb_expectation *expected, const struct tb_package_trial *trial,
-                                   const char *error, const struct tb_gpu_code *code, const struct tb_versions *gpus);
+struct tb_package_check tb_judge_package(const struct tb_expectation *expected, const struct tb_package_trial *trial,
+                                         const char *error, const struct tb_gpu_code *code,
+                                         const struct tb_versions *gpus);
 
 /* Wheels */
 

@@ -50,7 +50,7 @@ struct tb_stats_job {
 struct tb_stats {
     uint64_t peak_kib, limit_kib, held_ms, lost_ms;
     unsigned jobs, evictions, pauses, reruns;
-    unsigned cuda_jobs; /* of the jobs, those that ran nvcc or hipcc */
+    bool compiled_for_gpu; /* or took such an object from a cache */
     struct tb_stats_job heaviest[TB_STATS_RANKS], slowest[TB_STATS_RANKS];
     uint64_t step_ms; /* 0 until the build is supervised */
     size_t step_count;

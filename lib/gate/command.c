@@ -69,6 +69,11 @@ static bool has_ending(const char *path, const char *endings)
     return ending && tb_is_one_of(ending, endings);
 }
 
+bool tb_is_gpu_source(const char *path)
+{
+    return has_ending(path, ".cu .hip");
+}
+
 bool tb_driver_is_input(char *const *argument, const struct tb_driver_files *files)
 {
     return **argument != '-' && *argument != files->output && !tb_is_one_of(argument[-1], options_with_a_value);

@@ -257,3 +257,28 @@ def test_an_ended_job_leaves_no_output_even_where_make_knows_of_none(project, st
     await_pid(project.dir / "job0.cc.starts")
     process.terminate()
     assert process.wait(60) == 143 and not objects[0].exists()
+
+
+def test_a_packages_sizes_outlast_its_temporary_folder(project, standin):
+    project.write("bin/pip", f"""
+        #!/bin/sh -e
+        tree=$(mktemp -d -p "$HOME")
+        mkdir "$tree/csrc" "$tree/build"
+        touch "$tree/setup.py"
+        for name in a b; do echo 70 0.5 0.1 >"$tree/csrc/$name.cc"; done
+        cd "$tree/build"
+        for name in a b; do {standin} -c "$tree/csrc/$name.cc" -o "$tree/build/$name.o" & done
+        wait
+        """)
+
+    def install(name):
+        return project.build("bin/pip", "install", name, flags=["--memory", "100M"])
+
+    assert {job["file"] for job in install("flash-attn").report["heaviest"]} == {"csrc/a.cc", "csrc/b.cc"}
+    assert len(list(project.state.glob("trees/*.sizes"))) == 1
+    keys = lambda: {line.split()[0] for path in project.state.glob("trees/*.sizes") for line in path.read_text().splitlines()[1:]}
+    first = keys()
+    assert install("flash_attn==2.8.3").returncode == 0
+    assert len(first) == 2 and keys() == first
+    assert install("xformers").returncode == 0
+    assert len(list(project.state.glob("trees/*.sizes"))) == 2

@@ -75,8 +75,6 @@ void follow_pip(struct reader *reader, char *const *words)
     command->chooses_target = command_variable(reader, "PIP_USER");
     command->isolated = !turns_isolation_off(reader, &arguments);
     command->reinstalls = option_value(&arguments, "-U --upgrade --force-reinstall --force -I --ignore-installed");
-    command->hides_output =
-        !option_value(&arguments, "-v --verbose -q --quiet") && !command_variable(reader, "PIP_VERBOSE");
     reader->always_pep517 = option_value(&arguments, "--use-pep517 -C --config-settings");
     read_cache_folder(reader, &arguments);
     read_install_arguments(reader, &arguments, 1);

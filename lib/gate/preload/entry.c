@@ -36,6 +36,8 @@ static void take_part(char *const *arguments)
         watch_build_tool(program, arguments);
     } else if (program == TB_PROGRAM_DRIVER) {
         enter_driver(arguments);
+    } else if (program == TB_PROGRAM_LAUNCHER) {
+        enter_launcher(arguments);
     } else if (tb_program_abilities(tb_basename(*tb_command_program(arguments))) & TB_LIMITS_TIME) {
         context.timed = true;
     }

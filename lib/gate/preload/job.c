@@ -69,7 +69,7 @@ static unsigned find_abilities(const struct tb_driver_files *files)
 
     for (size_t i = 0; i < TB_COUNT(appending_variables); i++)
         appends |= tb_getenv(environ, appending_variables[i]) != NULL;
-    if (files->source && (tb_ends_with(files->source, ".cu") || tb_ends_with(files->source, ".hip")))
+    if (files->source && tb_is_gpu_source(files->source))
         abilities |= TB_TARGETS_GPU;
     if (appends)
         abilities &= ~TB_CAN_RESTART;
@@ -108,13 +108,23 @@ static struct job describe(char *const *arguments, const struct tb_driver_files 
     return job;
 }
 
+void enter_launcher(char *const *arguments)
+{
+    while (*arguments && !tb_is_gpu_source(*arguments))
+        arguments++;
+    if (*arguments)
+        tell_supervisor(TB_GATE_GPU_SOURCE);
+}
+
 void enter_driver(char *const *arguments)
 {
     struct tb_strv expanded = {0};
     struct tb_driver_files files;
 
-    if (is_launcher(getpid()))
+    if (is_launcher(getpid())) {
+        enter_launcher(arguments);
         return;
+    }
     context.in_driver = true;
     if (tb_driver_expand(arguments, &expanded) == 0 && tb_driver_is_job(expanded.items, &files) &&
         (!files.to_stdout || owns_stdout()) && !has_unusual_files(expanded.items, &files)) {

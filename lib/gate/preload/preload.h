@@ -22,6 +22,7 @@ void set_message_output(struct tb_gate_message *message, const char *path);
 
 /* job.c: returns only in the process that is to do the job. */
 void enter_driver(char *const *arguments);
+void enter_launcher(char *const *arguments);
 
 /* job_wrapper.c: likewise. */
 struct job {

@@ -132,6 +132,4 @@ void check_installation(struct planner *planner)
                     WORDS(planner, "the build's folder will be in %s, which is kept in the memory that its jobs need",
                           facts->source.folder_in_ram),
                     "`export TMPDIR=/var/tmp`");
-    if (facts->command.hides_output && builds_cuda(planner) && !builds_pytorch(planner))
-        add_hint(planner, "pip-hides-output", "pip shows nothing of a build until it has ended", "add -v");
 }

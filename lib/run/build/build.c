@@ -116,6 +116,8 @@ static void supervise(struct run *run)
         .may_restart = !options->no_env && (options->fix || preflight_is_pytorch(&run->preflight)),
         .state_folder = state_folder,
         .tree = run->preflight.tree,
+        .package = preflight_is_pytorch(&run->preflight) ? NULL : run->preflight.plan.package,
+        .nvcc_thread_kib = run->preflight.plan.nvcc_thread_kib,
         .aside_folder = run->record ? tb_record_folder(run->record) : NULL,
         .rules = run->rules,
         .console = run->display.console,

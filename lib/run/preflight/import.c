@@ -85,18 +85,19 @@ static void check_torch(const struct preflight *preflight, const struct tb_rules
                       facts->source.path));
 }
 
-static void add_verdict(struct tb_import_check *check, const struct tb_expectation *expected, struct tb_verdict verdict)
+static void add_check(struct tb_import_check *check, const struct tb_expectation *expected,
+                      struct tb_package_check found)
 {
-    char *text = tb_format("%s%s%s", check->text ? check->text : "", check->text ? ". " : "", verdict.text);
+    char *text = tb_format("%s%s%s", check->text ? check->text : "", check->text ? ". " : "", found.text);
 
     free(check->text);
-    free(verdict.text);
+    free(found.text);
     check->text = text;
     check->of_packages = true;
-    check->imports = TB_MAX(check->imports, verdict.import);
-    check->gpu_code = TB_MAX(check->gpu_code, verdict.gpu_code);
+    check->imports = TB_MAX(check->imports, found.import);
+    check->gpu_code = TB_MAX(check->gpu_code, found.gpu_code);
     check->ok = check->imports != TB_CHECK_FAILED && check->gpu_code != TB_CHECK_FAILED;
-    if (verdict.gpu_code != TB_CHECK_FAILED)
+    if (found.gpu_code != TB_CHECK_FAILED)
         return;
     if (expected->switch_advice)
         tb_strv_take(&check->advice, tb_format("To insist on its CUDA code: %s", expected->switch_advice));
@@ -117,11 +118,11 @@ static bool check_package(const struct preflight *preflight, const struct tb_exp
         tb_try_package(facts->python.path, vars, expected->package, expected->modules, expected->torch, &output);
     struct tb_gpu_code code = tb_read_gpu_code(&trial, facts->toolkit.home, vars);
     TB_AUTO_FREE char *copy = tb_strdup(tb_buf_text(&output));
-    struct tb_verdict verdict = tb_judge_package(expected, &trial, last_line(copy), &code, &facts->gpus);
+    struct tb_package_check found = tb_judge_package(expected, &trial, last_line(copy), &code, &facts->gpus);
 
-    if (verdict.import == TB_CHECK_FAILED)
+    if (found.import == TB_CHECK_FAILED)
         diagnose(preflight, rules, &output, result);
-    add_verdict(&result->import_check, expected, verdict);
+    add_check(&result->import_check, expected, found);
     return trial.has_device_code || code.archs.count + code.ptx_archs.count > 0;
 }
 
@@ -131,7 +132,7 @@ static void check_nvcc_ran(const struct preflight *preflight, const struct tb_ex
 {
     const struct tb_facts *facts = &preflight->facts;
 
-    if (!expected->cuda || expected->guessed || result->stats.jobs == 0 || result->stats.cuda_jobs > 0 ||
+    if (!expected->cuda || expected->guessed || result->stats.jobs == 0 || result->stats.compiled_for_gpu ||
         (facts->source.has_build_folder && !expected->left_out) || facts->command.entry == TB_ENTRY_UNKNOWN)
         return;
 
@@ -151,7 +152,7 @@ void preflight_check_import(const struct preflight *preflight, const struct tb_r
         check_torch(preflight, rules, result);
     for (size_t i = 0; i < preflight->plan.expectation_count && tb_cancel_signal() == 0; i++) {
         const struct tb_expectation *expected = &preflight->plan.expectations[i];
-        bool is_extension = !expected->guessed || result->stats.cuda_jobs > 0;
+        bool is_extension = !expected->guessed || result->stats.compiled_for_gpu;
 
         if (!(can_import && is_extension && check_package(preflight, expected, rules, result)))
             check_nvcc_ran(preflight, expected, result);

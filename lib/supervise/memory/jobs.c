@@ -73,7 +73,7 @@ static void remember(struct tb_jobs *jobs, const struct job *job)
     jobs->done_ms += job->governed.remembered_ms > 0 ? job->governed.remembered_ms : worked_ms;
     if (is_configure_probe(job))
         return;
-    stats->cuda_jobs += job->targets_gpu;
+    stats->compiled_for_gpu |= job->targets_gpu;
     if (job->governed.threads < job->nvcc.threads) /* its next request will have them all again */
         peak_kib *= job->nvcc.threads;
     if (job->governed.remembered_ms > 0 || peak_kib >= MEMORABLE_KIB || worked_ms >= MEMORABLE_MS)

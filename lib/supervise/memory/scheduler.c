@@ -105,6 +105,8 @@ void tb_jobs_on_message(struct tb_jobs *jobs, struct tb_client *client, const st
     if (!job) {
         if (message && message->word == TB_GATE_REQUEST)
             on_request(jobs, client, message);
+        if (message && message->word == TB_GATE_GPU_SOURCE)
+            jobs->context->settings.result->stats.compiled_for_gpu = true;
     } else if (message && message->word == TB_GATE_COMMIT) {
         on_commit(job);
     } else if (message && message->word == TB_GATE_CLEARED) {

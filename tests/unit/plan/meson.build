@@ -1,3 +1,3 @@
-foreach name : ['plan', 'verdict', 'wheel']
+foreach name : ['plan', 'package_check', 'wheel']
   suites += [[name, files(name + '.c')]]
 endforeach

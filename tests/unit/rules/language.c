@@ -101,7 +101,7 @@ START_TEST(a_condition_is_judged)
     const char *condition = conditions[_i].condition;
 
     ck_assert_msg(tb_condition_holds(condition, &values) == (conditions[_i].answer == HOLDS), "%s", condition);
-    ck_assert_msg(!condition_mistake(condition) == (conditions[_i].answer != MISTAKEN), "%s", condition);
+    ck_assert_msg(!tb_condition_mistake(condition) == (conditions[_i].answer != MISTAKEN), "%s", condition);
 }
 END_TEST
 
@@ -126,7 +126,7 @@ START_TEST(a_template_is_filled)
     TB_AUTO_FREE char *filled = tb_template_fill(templates[_i].template, &values);
 
     ck_assert_msg(tb_equal(filled, templates[_i].filled), "%s", filled ? filled : "nothing");
-    ck_assert(!template_mistake(templates[_i].template) == !templates[_i].mistaken);
+    ck_assert(!tb_template_mistake(templates[_i].template) == !templates[_i].mistaken);
 }
 END_TEST
 

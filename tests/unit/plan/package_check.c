@@ -42,11 +42,11 @@ START_TEST(judge_package)
     tb_versions_add(&code.archs, tb_version_parse(rows[_i].arch));
     tb_versions_add(&code.ptx_archs, tb_version_parse(rows[_i].ptx));
 
-    struct tb_verdict verdict = tb_judge_package(&expected, &trial, rows[_i].error, &code, &gpus);
-    ck_assert_msg(strstr(verdict.text, rows[_i].words), "%s", verdict.text);
-    ck_assert_int_eq(verdict.import, rows[_i].import);
-    ck_assert_int_eq(verdict.gpu_code, rows[_i].gpu_code);
-    free(verdict.text);
+    struct tb_package_check check = tb_judge_package(&expected, &trial, rows[_i].error, &code, &gpus);
+    ck_assert_msg(strstr(check.text, rows[_i].words), "%s", check.text);
+    ck_assert_int_eq(check.import, rows[_i].import);
+    ck_assert_int_eq(check.gpu_code, rows[_i].gpu_code);
+    free(check.text);
 }
 END_TEST
 

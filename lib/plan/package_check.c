@@ -83,19 +83,20 @@ static enum tb_check judge_code(struct tb_buf *text, const struct tb_package_tri
     return TB_NOT_CHECKED;
 }
 
-struct tb_verdict tb_judge_package(const struct tb_expectation *expected, const struct tb_package_trial *trial,
-                                   const char *error, const struct tb_gpu_code *code, const struct tb_versions *gpus)
+struct tb_package_check tb_judge_package(const struct tb_expectation *expected, const struct tb_package_trial *trial,
+                                         const char *error, const struct tb_gpu_code *code,
+                                         const struct tb_versions *gpus)
 {
-    struct tb_verdict verdict = {TB_NOT_CHECKED, TB_NOT_CHECKED};
+    struct tb_package_check check = {TB_NOT_CHECKED, TB_NOT_CHECKED};
     struct tb_buf text = {0};
 
     tb_buf_printf(&text, "%s%s%s", expected->package, trial->version ? " " : "", trial->version ? trial->version : "");
     if (trial->found)
-        verdict.import = judge_import(&text, trial, error);
+        check.import = judge_import(&text, trial, error);
     else
         tb_buf_puts(&text, " was not checked: the build's Python does not find it");
     if (trial->found && (expected->cuda || trial->has_device_code))
-        verdict.gpu_code = judge_code(&text, trial, code, gpus);
-    verdict.text = tb_buf_take(&text);
-    return verdict;
+        check.gpu_code = judge_code(&text, trial, code, gpus);
+    check.text = tb_buf_take(&text);
+    return check;
 }
