@@ -1,5 +1,6 @@
 """Packages other than PyTorch, from the command to the check after an install. The installers are stand-ins."""
 import os
+import shutil
 import tempfile
 import venv
 import zipfile
@@ -199,3 +200,11 @@ def test_the_default_finds_the_compiled_module(orin, project):
     orin.file("site/new_ops/inner/_C.abi3.so", "no library")
     check = orin.build("pip", "install", NO_ISOLATION, ".").report["import_check"]
     assert not check["ok"] and "import new_ops.inner._C failed" in check["text"]
+
+
+@pytest.mark.parametrize("source, warned", [("a.cu", False), ("a.c", True)])
+def test_an_object_from_a_cache_counts_as_nvccs(orin, project, source, warned):
+    (orin.bin / "ccache").symlink_to(shutil.which("true"))  # as on a hit, it runs no compiler
+    project.write("a.c", "int a;\n")
+    project.write("then.py", f"os.system('ccache cc -c {source}; PATH={os.environ['PATH']} cc -c a.c')")
+    assert ("no-nvcc" in orin.build("pip", "wheel", NO_ISOLATION, "flash-attn").findings) == warned
