@@ -48,13 +48,20 @@ struct tb_other_failure {
     char *target; /* or NULL */
 };
 
+/* An error that the build went on from. */
+struct tb_passed_error {
+    struct tb_error error;
+    bool from_compiler; /* or from an assembler or a linker */
+    bool probe;         /* the program was compiled only to see if it could be */
+};
+
 /* What --fix can do. */
 struct tb_remedy {
     struct tb_strv set, append; /* NAME=value */
     bool fresh_cache, fewer_jobs, retry;
 };
 
-enum { TB_OTHER_FAILURES_MAX = 7 };
+enum { TB_OTHER_FAILURES_MAX = 7, TB_PASSED_OVER_MAX = 20 };
 
 /* It owns all its strings. docs/report.md describes the fields. */
 struct tb_diagnosis {
@@ -66,9 +73,13 @@ struct tb_diagnosis {
     struct tb_remedy remedy;
     struct tb_other_failure others[TB_OTHER_FAILURES_MAX];
     size_t other_count;
+    struct tb_passed_error passed_over[TB_PASSED_OVER_MAX];
+    size_t passed_over_count;
+    struct tb_quoted_line step_log; /* with no cause: the files that hold it, as a path that may end in "*.log" */
     struct tb_strv learned_facts, learned_variables; /* NAME=value, as the log itself states them */
 };
 
+char *tb_advice_command(const char *advice); /* the `command` at its end, or NULL */
 bool tb_remedy_is_empty(const struct tb_remedy *remedy);
 /* Each leaves its struct zeroed. */
 void tb_remedy_done(struct tb_remedy *remedy);
@@ -83,6 +94,7 @@ struct tb_diagnose_context {
     const struct tb_strv *vars;  /* the build's environment */
     const struct tb_strv *facts; /* NAME=value, by the names of the report's `facts` */
     int exit_status; /* the command's own, or 0: one that make and ninja never give points past their failures */
+    const struct tb_strv *command;
 };
 
 struct tb_diagnoser;
@@ -99,6 +111,9 @@ struct tb_progress tb_diagnoser_progress(const struct tb_diagnoser *diagnoser);
 /* Ends the input. The context may be NULL. */
 void tb_diagnoser_finish(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context,
                          struct tb_diagnosis *ret);
+/* After that, adds advice that rules share, such as "@smaller-nvcc-job", for a failure that the log does not show. */
+void tb_diagnoser_advise(const struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context,
+                         const char *name, struct tb_strv *advice);
 void tb_diagnoser_free(struct tb_diagnoser *diagnoser);
 
 /* Feeds a saved log, compressed with gzip or not, to its end. On failure `problem` says what is wrong with the file.

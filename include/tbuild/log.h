@@ -53,6 +53,17 @@ struct tb_line {
 
 enum { TB_SNIFF_BYTES = 32 };
 
+/* The line that uv may have wrapped, until the next one tells. */
+struct tb_wrapped {
+    unsigned block_indent; /* 0 outside the output that uv quotes */
+    size_t width;          /* the least that the terminal can have */
+    size_t last_width;     /* of the latest part */
+    uint64_t number;
+    unsigned indent;
+    size_t length;
+    char text[TB_LINE_TEXT_MAX];
+};
+
 /* Set the first two fields and zero the rest. A line lasts only for the call, which may change it. */
 struct tb_decoder {
     void (*on_line)(void *, struct tb_line *);
@@ -65,6 +76,7 @@ struct tb_decoder {
     bool line_begun; /* a carriage return has already ended part of this line */
     char head[TB_LINE_HEAD], tail[TB_LINE_TAIL];
     uint64_t length; /* of the line so far, kept or not */
+    struct tb_wrapped wrapped;
 };
 
 void tb_decoder_feed(struct tb_decoder *decoder, const char *bytes, size_t length);
@@ -77,6 +89,9 @@ void tb_decoder_finish(struct tb_decoder *decoder);
 size_t tb_fold_quotes(const char *text, char *key);
 /* Whether a line starts as "tool:" or "file:3:" does, which no command would. */
 bool tb_looks_like_a_message(const char *key);
+
+/* Whether a step or a status line builds nothing, as "gcc --version" and "cd /tmp" do. */
+bool tb_line_is_chore(const struct tb_line *line);
 
 /* A message of several lines: CMake's, or a Python traceback. Zeroed but for `indent`, it has only its first line. */
 struct tb_message {

@@ -79,7 +79,7 @@ struct tb_rule {
     char *why, *condition; /* or NULL */
     struct tb_role role;
     int precedence; /* of its role, where several rules match one line */
-    bool learns;
+    bool learns, from_site;
     struct tb_patterns match, near, seen, unless;
     struct tb_rule_step *steps;
     size_t step_count;
@@ -106,6 +106,8 @@ struct tb_matcher *tb_matcher_new(const struct tb_rules *rules);
 struct tb_role tb_matcher_read(struct tb_matcher *matcher, const char *key, size_t length);
 /* The same for a status line, which has no role. */
 void tb_matcher_read_status(struct tb_matcher *matcher, const char *key, size_t length);
+/* Notes only the facts, as of a command. */
+void tb_matcher_learn(struct tb_matcher *matcher, const char *key, size_t length);
 bool tb_matcher_is_noise(const struct tb_matcher *matcher, const char *key);
 /* Whether a line has matched one of the rule's `seen` patterns. */
 bool tb_matcher_saw(const struct tb_matcher *matcher, const struct tb_rule *rule);

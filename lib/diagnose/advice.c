@@ -1,6 +1,10 @@
 #include "advice.h"
+#include "providers.h"
+#include "values.h"
 
 #include <string.h>
+
+enum { SHARED_DEPTH_MAX = 4 };
 
 static bool matches_nearby(const struct tb_patterns *patterns, const struct failure *failure)
 {
@@ -19,27 +23,46 @@ static bool matches_nearby(const struct tb_patterns *patterns, const struct fail
            (failure->target && tb_patterns_match(patterns, failure->target, NULL));
 }
 
-static bool fits(const struct tb_rule *rule, const struct tb_matcher *matcher, const struct failure *failure,
-                 const char *text, struct tb_strv *values)
+/* Such a rule explains nothing: its `why` is the same error in GCC's or GNU ld's words. */
+static bool is_wording(const struct tb_rule *rule)
+{
+    return !rule->from_site && tb_equal(rule->kind, "wording");
+}
+
+char *advice_reword(const struct tb_rules *rules, const char *message)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv groups = {0};
+
+    for (const struct tb_rule *rule = rules->items; rule < rules->items + rules->count; rule++)
+        if (is_wording(rule) && tb_patterns_match(&rule->match, message, &groups))
+            return tb_template_fill(rule->why, &groups);
+    return NULL;
+}
+
+static bool fits(struct adviser *adviser, const struct tb_rule *rule, const struct failure *failure, const char *text)
 {
     bool explains = rule->role.severity != TB_SEVERITY_NONE || (rule->role.control == TB_CONTROL_NONE && !rule->learns);
 
-    return explains && tb_patterns_match(&rule->match, text, values) && !tb_patterns_match(&rule->unless, text, NULL) &&
-           tb_condition_holds(rule->condition, values) &&
+    if (!explains || is_wording(rule) || !tb_patterns_match(&rule->match, text, &adviser->values) ||
+        tb_patterns_match(&rule->unless, text, NULL))
+        return false;
+    providers_look_up(&adviser->values);
+    return tb_condition_holds(rule->condition, &adviser->values) &&
            (rule->near.count == 0 || matches_nearby(&rule->near, failure)) &&
-           (rule->seen.count == 0 || tb_matcher_saw(matcher, rule));
+           (rule->seen.count == 0 || tb_matcher_saw(adviser->matcher, rule));
 }
 
-const struct tb_rule *advice_find_rule(const struct tb_rules *rules, const struct tb_matcher *matcher,
-                                       const struct failure *failure, struct tb_strv *values)
+const struct tb_rule *advice_find_rule(struct adviser *adviser, const struct failure *failure)
 {
     const char *message = failure->error->message.data, *preamble = tb_buf_text(&failure->error->preamble);
+    TB_AUTO_FREE char *reworded = advice_reword(adviser->rules, message);
 
-    for (size_t i = 0; i < rules->count; i++) {
-        const struct tb_rule *rule = &rules->items[i];
+    values_set_failure(&adviser->values, failure);
+    for (size_t i = 0; i < adviser->rules->count; i++) {
+        const struct tb_rule *rule = &adviser->rules->items[i];
 
-        if (fits(rule, matcher, failure, message, values) ||
-            (rule->why && fits(rule, matcher, failure, preamble, values)))
+        if (fits(adviser, rule, failure, message) || (reworded && fits(adviser, rule, failure, reworded)) ||
+            (rule->why && fits(adviser, rule, failure, preamble)))
             return rule;
     }
     return NULL;
@@ -92,7 +115,8 @@ static void add_advice(struct tb_strv *texts, const char *advice, const struct t
     tb_buf_add(&text, advice, settings - advice);
     if (!command || add_missing_exports(&text, settings + 1, end - settings - 1, values)) {
         tb_buf_puts(&text, end);
-        tb_strv_add(texts, text.data);
+        if (!tb_strv_has(texts, text.data))
+            tb_strv_add(texts, text.data);
     }
 }
 
@@ -107,22 +131,73 @@ static void add_assignment(struct tb_remedy *remedy, enum tb_action action, char
         tb_vars_set(&remedy->append, name, assignment);
 }
 
-void advice_give(const struct tb_rule *rule, const struct tb_strv *values, struct tb_diagnosis *diagnosis)
+static const struct tb_rule *find_shared(const struct adviser *adviser, const char *name)
+{
+    for (size_t i = 0; i < adviser->rules->count; i++) {
+        const struct tb_rule *rule = &adviser->rules->items[i];
+
+        if (tb_equal(rule->kind, "advice") && tb_patterns_match(&rule->match, name, NULL) &&
+            tb_condition_holds(rule->condition, &adviser->values))
+            return rule;
+    }
+    return NULL;
+}
+
+static void take_step(const struct tb_rule_step *step, const struct tb_strv *values, struct tb_diagnosis *diagnosis)
 {
     struct tb_remedy *remedy = &diagnosis->remedy;
+    TB_AUTO_FREE char *text = tb_template_fill(step->template, values);
 
-    for (const struct tb_rule_step *step = rule->steps; step < rule->steps + rule->step_count; step++) {
-        TB_AUTO_FREE char *text =
-            tb_condition_holds(step->condition, values) ? tb_template_fill(step->template, values) : NULL;
+    if (!text)
+        return;
+    if (step->action == TB_ACTION_ADVISE)
+        add_advice(&diagnosis->advice, text, values);
+    else
+        add_assignment(remedy, step->action, text, values);
+    remedy->fresh_cache |= step->action == TB_ACTION_FRESH_CACHE;
+    remedy->fewer_jobs |= step->action == TB_ACTION_FEWER_JOBS;
+    remedy->retry |= step->action == TB_ACTION_RETRY;
+}
 
-        if (!text)
+/* Shared advice may use more of it, so the rules that are under way form a stack. */
+static void take_steps(const struct adviser *adviser, const struct tb_rule *rule, struct tb_diagnosis *diagnosis)
+{
+    struct {
+        const struct tb_rule *rule;
+        size_t next;
+    } stack[SHARED_DEPTH_MAX + 1] = {{rule}};
+
+    for (int depth = rule ? 0 : -1; depth >= 0;) {
+        if (stack[depth].next == stack[depth].rule->step_count) {
+            depth--;
             continue;
-        if (step->action == TB_ACTION_ADVISE)
-            add_advice(&diagnosis->advice, text, values);
-        else
-            add_assignment(remedy, step->action, text, values);
-        remedy->fresh_cache |= step->action == TB_ACTION_FRESH_CACHE;
-        remedy->fewer_jobs |= step->action == TB_ACTION_FEWER_JOBS;
-        remedy->retry |= step->action == TB_ACTION_RETRY;
+        }
+        const struct tb_rule_step *step = &stack[depth].rule->steps[stack[depth].next++];
+        if (!tb_condition_holds(step->condition, &adviser->values))
+            continue;
+        if (step->template[0] != '@') {
+            take_step(step, &adviser->values, diagnosis);
+        } else if (depth < SHARED_DEPTH_MAX && (rule = find_shared(adviser, step->template))) {
+            stack[++depth].rule = rule;
+            stack[depth].next = 0;
+        }
+    }
+}
+
+void advice_give_shared(const struct adviser *adviser, const char *name, struct tb_diagnosis *diagnosis)
+{
+    take_steps(adviser, find_shared(adviser, name), diagnosis);
+}
+
+void advice_give(const struct adviser *adviser, const struct tb_rule *rule, struct tb_diagnosis *diagnosis)
+{
+    struct tb_strv *advice = &diagnosis->advice;
+
+    take_steps(adviser, rule, diagnosis);
+    /* A match proves nothing, so this is a guess. How sure a site's rule is, only the site knows. */
+    if (advice->count > 0 && !rule->from_site && !tb_after(advice->items[0], "tbuild does not know")) {
+        TB_AUTO_FREE char *first = advice->items[0];
+
+        advice->items[0] = tb_format("Likely fix: %s", first);
     }
 }

@@ -4,10 +4,19 @@
 
 #include "tool_failures.h"
 
-/* The first rule that fits the failure, or NULL. The groups of its match are left among the values. */
-const struct tb_rule *advice_find_rule(const struct tb_rules *rules, const struct tb_matcher *matcher,
-                                       const struct failure *failure, struct tb_strv *values);
+struct adviser {
+    const struct tb_rules *rules;
+    const struct tb_matcher *matcher;
+    struct tb_strv values;
+};
+
+/* The same error in the words of GCC or GNU ld, or NULL where it has no others. */
+char *advice_reword(const struct tb_rules *rules, const char *message);
+/* The first rule that fits the failure, or NULL. What its match tells is left among the values. */
+const struct tb_rule *advice_find_rule(struct adviser *adviser, const struct failure *failure);
 /* Adds the rule's advice and its remedy to the diagnosis. */
-void advice_give(const struct tb_rule *rule, const struct tb_strv *values, struct tb_diagnosis *diagnosis);
+void advice_give(const struct adviser *adviser, const struct tb_rule *rule, struct tb_diagnosis *diagnosis);
+/* The same for advice that rules share, by its name, such as "@less-memory". */
+void advice_give_shared(const struct adviser *adviser, const char *name, struct tb_diagnosis *diagnosis);
 
 #endif

@@ -85,20 +85,50 @@ static bool was_survived(const struct error *error, const struct failure_notice 
            (run_again && notice->tool != TOOL_WRAPPER && !tb_target_is_object(notice->target));
 }
 
+/* The failure is kept with its error, in case the build goes on. With none, the notice must speak for it. */
+static void remember_failure(struct tb_diagnoser *diagnoser, const struct failure_notice *notice, struct error *error)
+{
+    bool has_error = error && !error->doubtful, kept_already = has_error && error->role.severity >= TB_SEVERITY_LIKELY;
+    TB_AUTO_FREE char *text =
+        notice->tool == TOOL_NINJA ? tb_format("FAILED: %s", notice->target) : tb_strdup(latest_line(diagnoser)->text);
+
+    error = has_error ? error_keep(error)
+                      : error_from_notice(notice->tool == TOOL_NINJA ? notice->job_line : notice->line, text);
+    error->confirmed = true;
+    error->work = error->id > 0 ? error->work : notice->work;
+    error->target = *notice->target ? tb_strdup(notice->target) : NULL;
+    if (!kept_already)
+        seen_errors_add(&diagnoser->seen, error);
+    error_free(error);
+}
+
+static void mark_as_probes(struct errors *errors, const char *target)
+{
+    for (size_t i = 0; i < errors->count; i++)
+        if (errors->items[i]->group == errors->items[errors->count - 1]->group)
+            errors->items[i]->target = tb_strdup(target);
+}
+
 void attribute(struct tb_diagnoser *diagnoser, const struct failure_notice *notice, struct tb_buf *cause)
 {
     struct errors *errors = &diagnoser->errors;
     bool probe = tb_target_is_probe(notice->target);
 
-    if (probe)
+    if (probe) {
+        mark_as_probes(errors, notice->target);
         errors_clear(errors, notice->line);
+    }
     struct error *error = choose_error(diagnoser, notice), *last_output = NULL;
     if (!probe && (!error || was_survived(error, notice)))
         last_output = error_from_last_output(diagnoser, notice, error ? error->line : 0);
-    /* Copied now: an error that repeats another is freed as it is handed on. */
-    TB_AUTO_FREE char *text = error && !last_output ? tb_strdup(error->text) : NULL;
-    bool own = failed_tools_add(&diagnoser->tools, notice, last_output ? last_output : error);
+    /* An error that repeats another is freed as it is handed on. */
+    struct error *chosen = error_keep(last_output ? last_output : error);
+    bool own = failed_tools_add(&diagnoser->tools, notice, chosen);
 
+    if (own && !notice->at_exit)
+        remember_failure(diagnoser, notice, chosen);
+    if (own && error && !last_output && cause)
+        tb_buf_puts(cause, error->text);
     if (!own)
         error_free(last_output);
     else if (!last_output)
@@ -106,8 +136,7 @@ void attribute(struct tb_diagnoser *diagnoser, const struct failure_notice *noti
     /* A make that only passes a failure on leaves another job's errors to that job's own notice. */
     if (own || notice->tool != TOOL_MAKE)
         errors_settle(errors, notice->line);
-    if (own && text && cause)
-        tb_buf_puts(cause, text);
+    error_free(chosen);
     diagnoser->notice_line = notice->line;
     diagnoser->configuring = false;
 }
@@ -177,6 +206,7 @@ void attribute_to_exit(struct tb_diagnoser *diagnoser, const struct tb_diagnose_
     bool announced =
         severity_of(error) >= TB_SEVERITY_LIKELY && failed_tools_lack_cause(&diagnoser->tools, diagnoser->work);
 
+    notice.at_exit = true;
     notice.status = context->exit_status;
     if (diagnoser->signalled && severity_of(error) >= TB_SEVERITY_ERROR)
         diagnoser->notice_line = notice.line; /* tbuild stopped at this error, whatever was said after it */

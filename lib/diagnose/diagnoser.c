@@ -2,12 +2,18 @@
 #include "builtin.h"
 #include "state.h"
 
+enum { STEPS_READ = 500 }; /* for facts: the commands of one build are much alike */
+
 static void note_work(struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
     bool step = line->kind != TB_LINE_STATUS;
 
     if (line->progress.percent >= 0 && !diagnoser->job.line)
         diagnoser->progress = line->progress;
+    if (step && diagnoser->steps++ < STEPS_READ)
+        tb_matcher_learn(diagnoser->matcher, line->key, line->key_length);
+    if (diagnoser->tools.count > 0 && !tb_line_is_chore(line))
+        diagnoser->built_line = line->number;
     if (diagnoser->configuring && !step)
         return;
     diagnoser->configuring = false;
@@ -75,6 +81,8 @@ static struct past_line *remember(struct tb_diagnoser *diagnoser, struct tb_line
     bool quoted = command || (message->kind == MESSAGE_CMAKE_WARNING && line->indent > message->extent.indent);
     struct tb_role role = find_role(diagnoser->matcher, line, quoted);
 
+    if (command)
+        tb_matcher_learn(diagnoser->matcher, line->key, line->key_length);
     /* Bazel too says "FAILED:". */
     if (command || (line->kind == TB_LINE_NINJA_FAILED && role.control >= TB_CONTROL_FAILED))
         line->kind = TB_LINE_TEXT;
@@ -177,6 +185,9 @@ void tb_diagnoser_free(struct tb_diagnoser *diagnoser)
         return;
     errors_clear(&diagnoser->errors, UINT64_MAX);
     failed_tools_done(&diagnoser->tools);
+    seen_errors_done(&diagnoser->seen);
+    error_free(diagnoser->last_error);
+    free(diagnoser->step_log.text);
     tb_matcher_free(diagnoser->matcher);
     free(diagnoser);
 }

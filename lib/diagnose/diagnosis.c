@@ -1,6 +1,8 @@
 /* The result of a diagnosis, and who frees its parts. */
 #include "tbuild/diagnose.h"
 
+#include <string.h>
+
 bool tb_remedy_is_empty(const struct tb_remedy *remedy)
 {
     return remedy->set.count + remedy->append.count == 0 && !remedy->fresh_cache && !remedy->fewer_jobs &&
@@ -12,6 +14,14 @@ void tb_remedy_done(struct tb_remedy *remedy)
     tb_strv_done(&remedy->set);
     tb_strv_done(&remedy->append);
     *remedy = (struct tb_remedy){0};
+}
+
+char *tb_advice_command(const char *advice)
+{
+    size_t length = strlen(advice);
+    const char *open = tb_ends_with(advice, "`") ? memrchr(advice, '`', length - 1) : NULL;
+
+    return open ? tb_strndup(open + 1, advice + length - 2 - open) : NULL;
 }
 
 void tb_error_done(struct tb_error *error)
@@ -33,6 +43,9 @@ void tb_diagnosis_done(struct tb_diagnosis *diagnosis)
         tb_error_done(&diagnosis->others[i].error);
         free(diagnosis->others[i].target);
     }
+    for (size_t i = 0; i < diagnosis->passed_over_count; i++)
+        tb_error_done(&diagnosis->passed_over[i].error);
+    free(diagnosis->step_log.text);
     free(diagnosis->target);
     tb_error_done(&diagnosis->cause);
     tb_strv_done(&diagnosis->advice);

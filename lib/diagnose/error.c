@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum { LINES_BEFORE = 8, LINES_AFTER = 12, EXCEPTION_LINES = 3, MESSAGE_MAX = 4096, INDENT_MAX = 200 };
+enum { ERRORS_ABOVE = 3 };
 
 static void append_line(struct error *error, const struct past_line *past)
 {
@@ -56,7 +57,38 @@ struct error *error_new(const struct line_history *history, const struct past_li
     tb_fold_quotes(text, key);
     error_add_message(error, key);
     add_lines_around(error, history, past);
+    error->after_nvcc = history_ran_nvcc(history);
     return error;
+}
+
+struct error *error_from_notice(uint64_t line, const char *text)
+{
+    struct error *error = tb_alloc(sizeof *error);
+
+    *error = (struct error){.line = line, .text = tb_strdup(text), .count = 1};
+    error_add_message(error, text);
+    return error;
+}
+
+void error_follow(struct error *error, struct error *before)
+{
+    error->before = error_keep(before);
+    for (int i = 0; i < ERRORS_ABOVE && error; i++)
+        error = error->before;
+    if (error) {
+        error_free(error->before);
+        error->before = NULL;
+    }
+}
+
+bool error_is_probe(const struct error *error)
+{
+    static const char *const places[] = {"conftest", "/CMakeTmp/", "/CMakeScratch/", "/meson-private/", "<stdin>:"};
+
+    for (size_t i = 0; i < TB_COUNT(places); i++)
+        if (strstr(error->text, places[i]) || (error->unit && strstr(error->unit, places[i])))
+            return true;
+    return tb_target_is_probe(error->text) || (error->target && tb_target_is_probe(error->target));
 }
 
 void error_continue(struct error *error, const struct tb_line *line, const struct past_line *past)
@@ -135,16 +167,26 @@ bool says_the_same(const char *a, const char *b, bool strictly)
     return hash_message(a, strictly) == hash_message(b, strictly);
 }
 
+struct error *error_keep(struct error *error)
+{
+    if (error)
+        error->references++;
+    return error;
+}
+
 void error_free(struct error *error)
 {
-    if (!error)
-        return;
-    free(error->text);
-    free(error->unit);
-    tb_buf_done(&error->message);
-    tb_buf_done(&error->preamble);
-    for (size_t i = 0; i < error->context_count; i++)
-        free(error->context[i].text);
-    free(error->context);
-    free(error);
+    for (struct error *before; error && error->references-- == 0; error = before) {
+        before = error->before;
+        free(error->text);
+        free(error->unit);
+        free(error->target);
+        free(error->folder);
+        tb_buf_done(&error->message);
+        tb_buf_done(&error->preamble);
+        for (size_t i = 0; i < error->context_count; i++)
+            free(error->context[i].text);
+        free(error->context);
+        free(error);
+    }
 }

@@ -27,11 +27,25 @@ struct error {
     bool group_finished;
     bool doubtful;  /* it may be the words of whoever posted the log, or of a job that was being ended */
     unsigned count; /* of the lines that say the same */
+
+    bool after_nvcc;      /* the latest command or step before it was nvcc's */
+    bool superseded;      /* by a better line of the same job or message */
+    bool confirmed;       /* a tool has said that its job failed */
+    char *target;         /* of that job, or NULL */
+    char *folder;         /* where make ran it, or NULL */
+    struct error *before; /* the error just above it, with no step between, or NULL */
+    unsigned references;  /* besides the first */
 };
 
 /* `text` is the line's whole text, of which the history keeps only the start. */
 struct error *error_new(const struct line_history *history, const struct past_line *past, const char *text,
                         struct tb_role role);
+/* A tool's notice, for a job that failed without an error. Its severity is none. */
+struct error *error_from_notice(uint64_t line, const char *text);
+/* Makes `before` the error above this one. Only the nearest few are kept. */
+void error_follow(struct error *error, struct error *before);
+/* Whether it is of a program that was compiled only to see if it could be. */
+bool error_is_probe(const struct error *error);
 /* Takes a line that follows the error. */
 void error_continue(struct error *error, const struct tb_line *line, const struct past_line *past);
 void error_add_message(struct error *error, const char *key);
@@ -44,6 +58,8 @@ bool error_may_wrap(const struct error *error);
 bool error_is_stale(const struct error *error, const char *target, uint64_t work);
 /* Whether two lines say the same, wherever they say it, and unless `strictly`, of whichever names. */
 bool says_the_same(const char *a, const char *b, bool strictly);
+/* Adds a reference, which error_free() takes away again. Both accept NULL. */
+struct error *error_keep(struct error *error);
 void error_free(struct error *error);
 
 #endif

@@ -59,6 +59,8 @@ struct error *errors_add(struct errors *errors, const struct line_history *histo
             earlier->last_line = line->number;
         return NULL;
     }
+    if (earlier)
+        earlier->superseded = true;
     errors_forget(errors, earlier);
     if (!make_room(errors))
         return NULL;

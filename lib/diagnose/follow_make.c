@@ -1,6 +1,8 @@
 /* What make's messages mean for the build. */
 #include "state.h"
 
+#include <string.h>
+
 enum { DEEPEST_LEVEL = 1000 }; /* deeper than any, so that every make may pass its failure on */
 
 /* The role of the notice itself, which is an error when it holds make's own message, or says how the job died. */
@@ -88,6 +90,8 @@ void follow_make(struct tb_diagnoser *diagnoser, const struct tb_line *line)
     else if (last && line->kind == TB_LINE_MAKE_LEAVING && last->waiting && !last->generated)
         tool_exits(last, diagnoser->work);
 
+    if (line->kind == TB_LINE_MAKE_LEAVING && strchr(line->key, '\''))
+        seen_errors_set_folder(&diagnoser->seen, strchr(line->key, '\'') + 1);
     if (line->kind == TB_LINE_MAKE_WAITING)
         emit_event(diagnoser, TB_LOG_MAKE_WAITING, line, NULL);
 }

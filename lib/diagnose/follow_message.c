@@ -15,14 +15,16 @@ static struct error *own_error(const struct tb_diagnoser *diagnoser)
 static void replace_own_error(struct tb_diagnoser *diagnoser, const struct tb_line *line, struct tb_role role,
                               enum error_form form)
 {
-    struct error *error = own_error(diagnoser);
-    TB_AUTO_FREE char *earlier = tb_strdup(error ? error->message.data : "");
+    struct error *earlier = own_error(diagnoser);
 
-    errors_forget(&diagnoser->errors, error);
-    error = record_error(diagnoser, line, role, form);
+    errors_remove(&diagnoser->errors, earlier);
+    struct error *error = record_error(diagnoser, line, role, form);
     diagnoser->message.error_id = error ? error->id : 0;
-    if (error)
-        tb_buf_puts(&error->preamble, earlier);
+    if (error && earlier) {
+        tb_buf_puts(&error->preamble, earlier->message.data);
+        earlier->superseded = true;
+    }
+    error_free(earlier);
 }
 
 /* "Failed to run X" adds nothing to what X has just said. */
@@ -56,9 +58,11 @@ static void continue_cmake_error(struct tb_diagnoser *diagnoser, const struct tb
 
     if (!error)
         return;
+    /* What it quotes is indented further, but for the output of a compiler that it could not identify. */
+    bool quoted = line->indent > error->indent || strstr(error->message.data, " The output was:");
     if (!is_first_hand(error->role) && is_first_hand(role))
         replace_own_error(diagnoser, line, role, FORM_CMAKE);
-    else if (error->preamble.length == 0 && line->indent > error->indent && role.severity != TB_SEVERITY_NONE)
+    else if (error->preamble.length == 0 && quoted && role.severity != TB_SEVERITY_NONE)
         replace_own_error(diagnoser, line, (struct tb_role){TB_SEVERITY_ERROR}, FORM_CMAKE);
     else
         error_add_message(error, line->key);
@@ -125,6 +129,17 @@ static bool continue_traceback(struct tb_diagnoser *diagnoser, const struct tb_l
            role.control == TB_CONTROL_NONE;
 }
 
+/* An ExternalProject with LOG_BUILD and its like says only "Command failed", and then "See also" and a path. */
+static void note_step_log(struct tb_diagnoser *diagnoser, const struct tb_line *line)
+{
+    if (diagnoser->message.see_also && line->text[0] == '/' && tb_ends_with(line->text, ".log") &&
+        !strchr(line->text, '`')) {
+        free(diagnoser->step_log.text);
+        diagnoser->step_log = (struct tb_quoted_line){line->number, tb_strdup(line->text)};
+    }
+    diagnoser->message.see_also = tb_equal(line->key, "See also");
+}
+
 static bool continue_cmake_message(struct tb_diagnoser *diagnoser, const struct tb_line *line)
 {
     struct message *message = &diagnoser->message;
@@ -136,6 +151,8 @@ static bool continue_cmake_message(struct tb_diagnoser *diagnoser, const struct 
         message->kind = MESSAGE_NONE;
         return false;
     }
+    if (line->kind != TB_LINE_BLANK)
+        note_step_log(diagnoser, line);
     if (is_error && line->kind != TB_LINE_BLANK && !message->extent.in_call_stack)
         (message->extent.lines == 1 ? begin_cmake_error : continue_cmake_error)(diagnoser, line);
     return true;

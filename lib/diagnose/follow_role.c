@@ -12,6 +12,7 @@ void follow_role(struct tb_diagnoser *diagnoser, const struct tb_line *line, str
         emit_event(diagnoser, TB_LOG_ERROR, line, NULL);
     } else if (role.control == TB_CONTROL_SUCCESS && !diagnoser->job.line) {
         diagnoser->work += WORK_SUCCESS;
+        diagnoser->built_line = line->number;
         errors_next_group(&diagnoser->errors);
     } else if (compiler_failed && errors_latest(&diagnoser->errors)) {
         errors_finish_group(&diagnoser->errors);

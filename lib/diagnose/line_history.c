@@ -95,6 +95,19 @@ bool history_went_on(const struct line_history *history, uint64_t after, bool an
     return false;
 }
 
+bool history_ran_nvcc(const struct line_history *history)
+{
+    const struct past_line *past, *next = NULL;
+
+    for (size_t age = 0; (past = history_at(history, age)); age++, next = past) {
+        if (past->kind == TB_LINE_NINJA_FAILED)
+            return next && next->quoted && strstr(next->text, "nvcc ");
+        if (past->kind == TB_LINE_STEP || past->kind == TB_LINE_NINJA_STEP)
+            return strstr(past->text, "nvcc ") || strstr(past->text, " CUDA object ") || strstr(past->text, " NVCC ");
+    }
+    return false;
+}
+
 char *history_latest_unit(const struct line_history *history)
 {
     const struct past_line *past;

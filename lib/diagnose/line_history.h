@@ -34,6 +34,8 @@ const struct past_line *history_last_output(const struct line_history *history, 
 bool history_started(const struct line_history *history, const char *target, uint64_t after);
 /* Whether a step or a compiler's error has come after this line; or, if `any_words`, words of a living job. */
 bool history_went_on(const struct line_history *history, uint64_t after, bool any_words);
+/* Whether the latest step, or the command of the job that ninja says has failed, was nvcc's. */
+bool history_ran_nvcc(const struct line_history *history);
 /* The file that was being compiled when the latest line was printed, or NULL. */
 char *history_latest_unit(const struct line_history *history);
 

@@ -1,7 +1,7 @@
 # In this order: the first rule that fits a cause explains it, so the general ones come last.
 rule_files = []
-foreach name : ['machine', 'pytorch', 'extensions', 'cuda', 'python', 'cmake', 'toolchain', 'general', 'wrappers',
-                'noise', 'facts']
+foreach name : ['machine', 'pytorch', 'extensions', 'rocm', 'cuda', 'python', 'cmake', 'toolchain', 'linker', 'missing',
+                'guesses', 'general', 'wrappers', 'noise', 'facts', 'wordings', 'advice']
   rule_files += files(join_paths('data', name + '.rules'))
 endforeach
 
@@ -11,8 +11,8 @@ lib_sources += custom_target('builtin_rules',
   command: [find_program('embed-rules.sh'), '@INPUT@'],
   capture: true)
 
-foreach name : ['advice', 'attribute', 'diagnoser', 'diagnosis', 'error', 'errors', 'follow_make',
-                'follow_message', 'follow_ninja', 'follow_role', 'line_history', 'propagate', 'select', 'state',
-                'tool_failures']
+foreach name : ['advice', 'attribute', 'describe', 'diagnoser', 'diagnosis', 'earlier', 'error', 'errors', 'follow_make',
+                'follow_message', 'follow_ninja', 'follow_role', 'line_history', 'propagate', 'providers', 'seen_errors',
+                'select', 'state', 'tool_failures', 'values']
   lib_sources += files(name + '.c')
 endforeach

@@ -14,6 +14,7 @@ struct failure_notice {
     const char *target;      /* or empty */
     int level, status;
     bool generated;
+    bool at_exit;        /* no tool gave it: the log has ended */
     bool restarted;      /* the job began after the last make of this level had failed, so this make is another */
     uint64_t line, work; /* when it was given */
     uint64_t job_line;   /* where the output of the ninja job that holds it begins, or 0 */

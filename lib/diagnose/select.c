@@ -1,162 +1,184 @@
-/* At the end of the log: whether the build failed, and of which error. */
-#include "advice.h"
+/* At the end of the log: whether the build failed, of which error, and which errors it went on from. */
+#include "describe.h"
+#include "earlier.h"
 #include "state.h"
+#include "values.h"
 
 #include <ctype.h>
 #include <string.h>
 
 static const char cut_advice[] =
     "The cause is not in this log, which shows only that the build failed. The real error came earlier, often by "
-    "hundreds of lines. Run the build again, which goes on from where it stopped, and explain all of its output: "
+    "hundreds of lines. Run the build again, and explain all of its output: "
     "`YOUR-BUILD-COMMAND 2>&1 | tee build.log; tbuild explain build.log`";
 static const char probe_advice[] =
     "The cause is not in this log. These are CMake's probes, as in CMakeError.log, and they fail in every healthy "
     "build too. Explain the output of the build itself: `YOUR-BUILD-COMMAND 2>&1 | tee build.log; tbuild explain "
     "build.log`";
 static const char interrupted_advice[] =
-    "The build was interrupted, by Ctrl-C or by a signal, and shows no error. Run it again to go on.";
+    "The build was interrupted, by Ctrl-C or by a signal, and shows no error. Run it again.";
 static const char silent_advice[] =
     "The cause is not in this log: the job failed without saying why. Run it by hand, or have the build show its "
     "commands (make V=1 VERBOSE=1, ninja -v, sh -x).";
 
-static const char *context_text(const struct error *error, size_t i)
+static char *advise_step_log(const char *pattern)
 {
-    const char *text = i < error->context_count ? error->context[i].text : "";
+    const char *star = strchrnul(pattern, '*');
+    TB_AUTO_FREE char *start = tb_strndup(pattern, star - pattern);
+    struct tb_buf text = {0};
 
-    return text + strspn(text, " ");
+    tb_buf_puts(&text, "The cause is not in this log: CMake's ExternalProject wrote that step's output elsewhere. "
+                       "Explain that, where the build ran: `cat ");
+    tb_buf_add_quoted(&text, start);
+    tb_buf_printf(&text, "%s | tbuild explain -`", *star ? "*.log" : "");
+    return tb_buf_take(&text);
 }
 
-/* Compilers name the location on the line itself, rustc after it, and Python, CMake and gfortran before it. */
-static bool find_location(const struct error *error, struct tb_source_location *location)
+static void add_no_cause(struct tb_diagnosis *diagnosis, const struct tb_diagnoser *diagnoser, bool live)
 {
-    size_t own = error->context_count - error->lines_after - 1;
-
-    if (tb_location_read(error->text, location))
-        return true;
-    if (tb_after(context_text(error, own + 1), "--> "))
-        return tb_location_read_introduced(context_text(error, own + 1), location);
-    for (size_t i = own; i-- > 0;) {
-        const char *text = context_text(error, i);
-
-        if (tb_location_read_introduced(text, location) &&
-            (tb_after(text, "File \"") || tb_after(text, "CMake Error") ||
-             (text == location->file && tb_equal(location->rest, ":"))))
-            return true;
+    if (diagnoser->step_log.text) {
+        diagnosis->step_log = (struct tb_quoted_line){diagnoser->step_log.number, tb_strdup(diagnoser->step_log.text)};
+        tb_strv_take(&diagnosis->advice, advise_step_log(diagnoser->step_log.text));
+    } else if (diagnoser->interrupted) {
+        tb_strv_add(&diagnosis->advice, interrupted_advice);
+    } else if (diagnosis->target && tb_target_is_probe(diagnosis->target)) {
+        tb_strv_add(&diagnosis->advice, probe_advice);
+    } else {
+        tb_strv_add(&diagnosis->advice, live ? silent_advice : cut_advice);
     }
-    return false;
 }
 
-static const char *plain_kind(const struct error *error)
+static void add_cause(struct tb_diagnosis *diagnosis, struct adviser *adviser, const struct failure *failure, bool live)
 {
-    if (error->form != FORM_LINE)
-        return error->form == FORM_CMAKE ? "cmake-error" : "python-exception";
-    return error->role.severity == TB_SEVERITY_LAST_OUTPUT ? "last-output" : "error";
-}
+    const struct tb_rule *rule = advice_find_rule(adviser, failure);
 
-static struct tb_error describe(const struct error *error, const struct tb_rule *rule)
-{
-    bool general = !rule || (!rule->why && error->form != FORM_LINE && error->role.origin != TB_FROM_COMPILER);
+    diagnosis->cause = describe_cause(failure->error, rule, &adviser->values);
+    if (rule)
+        advice_give(adviser, rule, diagnosis);
+    if (diagnosis->advice.count == 0 && !(rule && rule->from_site)) {
+        TB_AUTO_FREE char *name = tb_format("@unknown %s", diagnosis->cause.kind);
 
-    return (struct tb_error){error->line, tb_strdup(error->text), tb_strdup(general ? plain_kind(error) : rule->kind),
-                             error->count};
-}
-
-static struct tb_error describe_cause(const struct error *error, const struct tb_rule *rule,
-                                      const struct tb_strv *values)
-{
-    struct tb_error cause = describe(error, rule);
-    struct tb_source_location location;
-
-    if (find_location(error, &location)) {
-        cause.file = tb_strndup(location.file, location.file_length);
-        cause.file_line = location.line;
+        advice_give_shared(adviser, name, diagnosis);
     }
-    if (rule && rule->why)
-        cause.why = tb_template_fill(rule->why, values);
-    if (!rule && error->role.severity == TB_SEVERITY_LAST_OUTPUT)
-        cause.why = tb_strdup("The job failed without a recognised error. This is what it said last.");
-    cause.context = tb_resize(NULL, error->context_count, sizeof *cause.context);
-    for (size_t i = 0; i < error->context_count; i++)
-        cause.context[cause.context_count++] =
-            (struct tb_quoted_line){error->context[i].number, tb_strdup(error->context[i].text)};
-    return cause;
+    if (live && failure->error->role.origin == TB_FROM_COMPILER)
+        advice_give_shared(adviser, "@keep-objects", diagnosis);
 }
 
-static void add_other_failure(struct tb_diagnosis *diagnosis, const struct tb_diagnoser *diagnoser,
-                              const struct failure *failure, struct tb_strv *values)
+static void add_other_failure(struct tb_diagnosis *diagnosis, struct adviser *adviser, const struct failure *failure)
 {
-    if (severity_of(failure->error) < TB_SEVERITY_ERROR)
+    if (severity_of(failure->error) < TB_SEVERITY_ERROR || failure->error->line == diagnosis->cause.line)
         return;
     diagnosis->others[diagnosis->other_count++] = (struct tb_other_failure){
-        describe(failure->error, advice_find_rule(diagnoser->rules, diagnoser->matcher, failure, values)),
-        failure->target ? tb_strdup(failure->target) : NULL};
+        describe(failure->error, advice_find_rule(adviser, failure)), tb_strdup_or_null(failure->target)};
 }
 
-static const char *advice_without_cause(const struct tb_diagnoser *diagnoser, const struct failure *failure, bool live)
+static void add_failures(struct tb_diagnosis *diagnosis, const struct tb_diagnoser *diagnoser, struct adviser *adviser,
+                         const struct tool_failures *blamed, bool live)
 {
-    if (diagnoser->interrupted)
-        return interrupted_advice;
-    if (failure->target && tb_target_is_probe(failure->target))
-        return probe_advice;
-    return live ? silent_advice : cut_advice;
-}
+    const struct error *error = blamed->failures[0].error;
+    bool vague = error && error->role.severity == TB_SEVERITY_LAST_OUTPUT && diagnoser->step_log.text;
+    bool has_cause = error && (live || !error->doubtful) && !vague;
+    struct failure first =
+        has_cause ? earlier_failure(adviser, &diagnoser->seen, &blamed->failures[0]) : blamed->failures[0];
 
-static void add_first_failure(struct tb_diagnosis *diagnosis, const struct tb_diagnoser *diagnoser,
-                              const struct failure *failure, bool live, struct tb_strv *values)
-{
     diagnosis->failed = true;
-    diagnosis->target = failure->target ? tb_strdup(failure->target) : NULL;
-    diagnosis->progress = failure->progress;
-    if (!failure->error || (failure->error->doubtful && !live)) {
-        tb_strv_add(&diagnosis->advice, advice_without_cause(diagnoser, failure, live));
-        return;
-    }
-    const struct tb_rule *rule = advice_find_rule(diagnoser->rules, diagnoser->matcher, failure, values);
-    diagnosis->cause = describe_cause(failure->error, rule, values);
-    if (rule)
-        advice_give(rule, values, diagnosis);
+    diagnosis->target = tb_strdup_or_null(first.target);
+    diagnosis->progress = first.progress;
+    if (has_cause)
+        add_cause(diagnosis, adviser, &first, live);
+    else
+        add_no_cause(diagnosis, diagnoser, live);
+    for (size_t i = 1; i < blamed->count; i++)
+        add_other_failure(diagnosis, adviser, &blamed->failures[i]);
 }
 
-static void add_learned(struct tb_diagnosis *diagnosis, const struct tb_strv *learned)
+/* What comes after the cause follows from it, and a tool's notice with no cause is the failure itself. */
+static bool was_passed_over(const struct tb_diagnosis *diagnosis, const struct error *error)
 {
-    for (size_t i = 0; i < learned->count; i++) {
-        if (learned->items[i][0] == '$')
-            tb_strv_add(&diagnosis->learned_variables, learned->items[i] + 1);
-        else if (isalpha((unsigned char)learned->items[i][0]))
-            tb_strv_add(&diagnosis->learned_facts, learned->items[i]);
+    for (size_t i = 0; i < diagnosis->other_count; i++)
+        if (diagnosis->others[i].error.line == error->line)
+            return false;
+    if (error->superseded)
+        return false;
+    if (diagnosis->cause.text)
+        return error->line < diagnosis->cause.line && error->role.severity != TB_SEVERITY_NONE;
+    return !diagnosis->failed || error->role.severity != TB_SEVERITY_NONE;
+}
+
+static void add_passed_over(struct tb_diagnosis *diagnosis, struct adviser *adviser, const struct seen_errors *seen)
+{
+    for (size_t i = 0; i < seen->count; i++) {
+        struct failure failure = {seen->items[i], seen->items[i]->target};
+
+        if (!was_passed_over(diagnosis, failure.error))
+            continue;
+        diagnosis->passed_over[diagnosis->passed_over_count++] =
+            (struct tb_passed_error){describe(failure.error, advice_find_rule(adviser, &failure)),
+                                     failure.error->role.origin == TB_FROM_COMPILER, error_is_probe(failure.error)};
     }
 }
 
-/* What the context says replaces what the log said. */
-static void add_context(struct tb_strv *values, const struct tb_diagnose_context *context)
+static void add_learned(struct tb_diagnosis *diagnosis, const struct tb_matcher *matcher)
 {
-    for (size_t i = 0; context->vars && i < context->vars->count; i++) {
-        TB_AUTO_FREE char *assignment = tb_format("$%s", context->vars->items[i]);
+    TB_CLEANUP(tb_strv_done) struct tb_strv learned = {0};
 
-        if (strchr(assignment, '='))
-            tb_vars_put(values, assignment);
+    values_add_learned(&learned, tb_matcher_learned(matcher));
+    for (size_t i = 0; i < learned.count; i++) {
+        if (learned.items[i][0] == '$')
+            tb_strv_add(&diagnosis->learned_variables, learned.items[i] + 1);
+        else if (isalpha((unsigned char)learned.items[i][0]))
+            tb_strv_add(&diagnosis->learned_facts, learned.items[i]);
     }
-    for (size_t i = 0; context->facts && i < context->facts->count; i++)
-        tb_vars_put(values, context->facts->items[i]);
-    if (!tb_vars_get(values, "jobs"))
-        tb_vars_set(values, "jobs", tb_vars_get(values, "$MAX_JOBS"));
+}
+
+/* The command tells what it would in a paste, after a prompt. */
+static void learn_command(struct tb_matcher *matcher, const struct tb_strv *command)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf line = {0};
+
+    tb_buf_puts(&line, "$");
+    for (size_t i = 0; command && i < command->count; i++)
+        tb_buf_printf(&line, " %s", i == 0 ? tb_basename(command->items[i]) : command->items[i]);
+    tb_matcher_learn(matcher, line.data, line.length);
+}
+
+/* A script may well go on after make has failed, to tidy up. That is no sign that the build did. */
+static bool log_ends_well(const struct tb_diagnoser *diagnoser)
+{
+    const struct failed_tools *tools = &diagnoser->tools;
+    const struct tool_failures *last = tools->count > 0 ? &tools->items[tools->count - 1] : NULL;
+
+    return !last || (tool_was_tolerated(last, diagnoser->work) &&
+                     (last->kind == TOOL_WRAPPER || diagnoser->built_line > last->line));
 }
 
 void select_cause(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context, struct tb_diagnosis *ret)
 {
-    const struct tb_strv *learned = tb_matcher_learned(diagnoser->matcher);
     bool live = context->result == TB_BUILD_FAILED;
-    bool failed =
-        live || (context->result == TB_BUILD_UNKNOWN && !failed_tools_recovered(&diagnoser->tools, diagnoser->work));
+    bool failed = live || (context->result == TB_BUILD_UNKNOWN && !log_ends_well(diagnoser));
     const struct tool_failures *blamed = failed ? failed_tools_conclude(&diagnoser->tools) : NULL;
-    TB_CLEANUP(tb_strv_done) struct tb_strv values = {0};
+    struct adviser adviser = {diagnoser->rules, diagnoser->matcher};
 
     *ret = (struct tb_diagnosis){.progress = diagnoser->progress};
-    add_learned(ret, learned);
-    tb_strv_add_all(&values, learned->items);
-    add_context(&values, context);
+    add_learned(ret, diagnoser->matcher);
+    learn_command(diagnoser->matcher, context->command);
+    values_add_learned(&adviser.values, tb_matcher_learned(diagnoser->matcher));
+    values_add_context(&adviser.values, context);
     if (blamed)
-        add_first_failure(ret, diagnoser, &blamed->failures[0], live, &values);
-    for (size_t i = 1; blamed && i < blamed->count; i++)
-        add_other_failure(ret, diagnoser, &blamed->failures[i], &values);
+        add_failures(ret, diagnoser, &adviser, blamed, live);
+    add_passed_over(ret, &adviser, &diagnoser->seen);
+    tb_strv_done(&adviser.values);
+}
+
+void tb_diagnoser_advise(const struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context,
+                         const char *name, struct tb_strv *advice)
+{
+    struct adviser adviser = {diagnoser->rules, diagnoser->matcher};
+    TB_CLEANUP(tb_diagnosis_done) struct tb_diagnosis diagnosis = {0};
+
+    values_add_learned(&adviser.values, tb_matcher_learned(diagnoser->matcher));
+    values_add_context(&adviser.values, context);
+    advice_give_shared(&adviser, name, &diagnosis);
+    tb_strv_add_all(advice, diagnosis.advice.items);
+    tb_strv_done(&adviser.values);
 }

@@ -1,6 +1,8 @@
 /* What every kind of line may do to a diagnosis: tell the caller, and record an error. */
 #include "state.h"
 
+enum { SUMMARY_LINES = 100 }; /* from an error to a summary of it, with a long traceback between them */
+
 const struct past_line *latest_line(const struct tb_diagnoser *diagnoser)
 {
     return history_at(&diagnoser->history, 0);
@@ -25,6 +27,28 @@ bool death_is_expected(const struct tb_diagnoser *diagnoser, enum tb_origin sign
            failed_tools_are_ending_jobs(&diagnoser->tools, signal, diagnoser->work);
 }
 
+/* An error is kept even when its job has no room for it, if no other speaks for the log. */
+static void remember_error(struct tb_diagnoser *diagnoser, struct error *error, const struct tb_line *line,
+                           struct tb_role role)
+{
+    if (role.severity < TB_SEVERITY_LIKELY || (!error && diagnoser->seen.count > 0))
+        return;
+    error = error ? error_keep(error) : error_new(&diagnoser->history, latest_line(diagnoser), line->text, role);
+    seen_errors_add(&diagnoser->seen, error);
+    error_free(error);
+}
+
+static void link_to_last(struct tb_diagnoser *diagnoser, struct error *error)
+{
+    struct error *last = diagnoser->last_error;
+
+    if (last && last->line > diagnoser->notice_line && error->line - last->line <= SUMMARY_LINES &&
+        error->work - last->work < WORK_STEP)
+        error_follow(error, last);
+    diagnoser->last_error = error_keep(error);
+    error_free(last);
+}
+
 struct error *record_error(struct tb_diagnoser *diagnoser, const struct tb_line *line, struct tb_role role,
                            enum error_form form)
 {
@@ -36,5 +60,10 @@ struct error *record_error(struct tb_diagnoser *diagnoser, const struct tb_line 
     if (role.origin == TB_FROM_COMPILER && latest &&
         (latest->form == FORM_EXCEPTION || latest->role.origin == TB_FROM_SIGKILL))
         errors_finish_group(&diagnoser->errors);
-    return errors_add(&diagnoser->errors, &diagnoser->history, line->text, role, form, diagnoser->work);
+
+    struct error *error = errors_add(&diagnoser->errors, &diagnoser->history, line->text, role, form, diagnoser->work);
+    remember_error(diagnoser, error, line, role);
+    if (error)
+        link_to_last(diagnoser, error);
+    return error;
 }

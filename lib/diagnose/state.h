@@ -4,11 +4,13 @@
 
 #include "errors.h"
 #include "propagate.h"
+#include "seen_errors.h"
 
 /* The message of several lines that is being read. */
 struct message {
     enum { MESSAGE_NONE, MESSAGE_CMAKE_ERROR, MESSAGE_CMAKE_WARNING, MESSAGE_TRACEBACK } kind;
     struct tb_message extent;
+    bool see_also;     /* its line before was CMake's "See also" */
     bool chained;      /* this traceback follows from the one before */
     uint64_t error_id; /* or 0. Not a pointer: the error may be freed at any time */
 };
@@ -32,11 +34,16 @@ struct tb_diagnoser {
     struct tb_matcher *matcher;
     struct line_history history;
     struct errors errors;
+    struct seen_errors seen;
+    struct error *last_error; /* or NULL */
     struct failed_tools tools;
+    struct tb_quoted_line step_log; /* where a failed step of an ExternalProject has its output */
     struct message message;
     struct ninja_job job;
     struct tb_progress progress;
     uint64_t work;
+    uint64_t steps;
+    uint64_t built_line;  /* of the latest step or success since a failure, other than a chore */
     uint64_t notice_line; /* of the latest failure notice: no later job's output lies before it */
     bool configuring;     /* CMake has reported an error, and goes on to the end before it gives up */
     bool signalling;      /* tbuild is ending jobs */

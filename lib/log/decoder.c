@@ -29,7 +29,7 @@ static void emit(struct tb_decoder *decoder, const char *raw, size_t length)
     line.number = decoder->newlines + 1;
     strip_escapes(raw, length, text, key, &line);
     parse_line(&line);
-    decoder->on_line(decoder->data, &line);
+    unwrap(decoder, &line);
 }
 
 static void emit_kept(struct tb_decoder *decoder)
@@ -181,4 +181,5 @@ void tb_decoder_finish(struct tb_decoder *decoder)
     }
     if (decoder->length > 0)
         emit_kept(decoder);
+    unwrap_flush(decoder);
 }

@@ -13,6 +13,10 @@ const char *strip_prefixes(const char *text);
 /* Sets the line's kind, and the fields after it, from its key. */
 void parse_line(struct tb_line *line);
 
+/* Hands the line to the decoder's caller, unless the next may continue it. */
+void unwrap(struct tb_decoder *decoder, struct tb_line *line);
+void unwrap_flush(struct tb_decoder *decoder);
+
 /* Each returns false when the line is not its own. `word_end` is the end of the key's first word. */
 bool parse_progress(struct tb_line *line);
 bool parse_make(struct tb_line *line, const char *word_end);

@@ -3,6 +3,8 @@
 
 #include <ctype.h>
 
+enum { NIX_QUOTE_INDENT = 7 }; /* of the last lines of a failed build, which nix quotes as mail does */
+
 /* In a form, 9 stands for digits, A for a letter, W for a word, F for a field up to a tab, and _ for any spaces. A
  * space also matches the end of the line, since blank lines lose it. These run on every line: regex.h is too slow. */
 static const char *const digit_forms[] = {
@@ -51,6 +53,7 @@ static const char *const word_forms[] = {
 static const char *const indented_forms[] = {
     "=> => # ",       /* BuildKit on a terminal */
     "\xe2\x94\x82 ",  /* rattler-build */
+    "\xe2\x94\x83 ",  /* nix-output-monitor */
     "cargo:warning=", /* a compiler under a Rust build script */
     NULL,
 };
@@ -105,6 +108,19 @@ static bool starts_progress(const char *text)
     return *text == '/' || *text == '%';
 }
 
+/* nix build -L puts the package's name and "> " before each line. */
+static const char *skip_package_name(const char *text)
+{
+    const char *end = strchr(text, '>');
+
+    if (!end || (end[1] != ' ' && end[1] != '\0') || end[-1] == '-')
+        return NULL;
+    for (; text < end; text++)
+        if (!isalnum((unsigned char)*text) && !strchr("-_.+", *text))
+            return NULL;
+    return end + 1 + (end[1] == ' ');
+}
+
 static const char *skip_prefix(const char *text)
 {
     const char *word = skip_symbol(text, '_', 0), *rest = NULL;
@@ -115,11 +131,12 @@ static const char *skip_prefix(const char *text)
         return skip_one_of(word, digit_forms);
     if (*word == '=' || *word == '\xe2' || *word == 'c')
         rest = skip_one_of(word, indented_forms);
-    else if (*word == '#' || *text == '>' || *text == '`' || *text == '|')
+    else if (*word == '#' || (*word == '>' && word - text >= NIX_QUOTE_INDENT && word[1] != '>') || *text == '>' ||
+             *text == '`' || *text == '|')
         return skip_one_of(word, mark_forms);
     else if (*text == 'D' || *text == 'n' || *text == 'r')
         rest = skip_one_of(text, word_forms);
-    if (rest || !isalpha((unsigned char)*text))
+    if (rest || !isalpha((unsigned char)*text) || (rest = skip_package_name(text)))
         return rest;
     return strchr(text, '\t') && (rest = skip_one_of(text, column_forms)) ? rest : skip_one_of(text, month_forms);
 }

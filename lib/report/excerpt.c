@@ -60,7 +60,8 @@ struct excerpt excerpt_after(const struct tb_error *cause)
     size_t own = own_index(cause);
     bool cmake = own > 0 && tb_after(text_at(cause, own - 1), "CMake Error");
 
-    for (size_t i = own + 1; excerpt.count < EXCERPT_MAX; i++) {
+    excerpt.is_message = cmake || tb_ends_with(cause->text, ":");
+    for (size_t i = own + 1; excerpt.count < (cmake ? MESSAGE_LINES_MAX : EXCERPT_MAX); i++) {
         const char *text = text_at(cause, i);
 
         if (!goes_on(cause, text, excerpt.count) &&

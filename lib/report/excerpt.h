@@ -4,12 +4,13 @@
 
 #include "tbuild/diagnose.h"
 
-enum { EXCERPT_MAX = 4 };
+enum { EXCERPT_MAX = 4, MESSAGE_LINES_MAX = 10 };
 
 /* It points into the cause. */
 struct excerpt {
-    const char *lines[EXCERPT_MAX];
+    const char *lines[MESSAGE_LINES_MAX];
     size_t count;
+    bool is_message; /* the rest of the cause's own words, and no source line */
 };
 
 struct excerpt excerpt_before(const struct tb_error *cause);

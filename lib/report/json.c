@@ -98,6 +98,34 @@ static json_t *other_failures_json(const struct tb_diagnosis *diagnosis)
     return others;
 }
 
+static json_t *passed_over_json(const struct tb_diagnosis *diagnosis)
+{
+    json_t *errors = json_array();
+
+    for (size_t i = 0; i < diagnosis->passed_over_count; i++) {
+        json_t *error = error_json(&diagnosis->passed_over[i].error);
+
+        set(error, "from_compiler", json_boolean(diagnosis->passed_over[i].from_compiler));
+        set(error, "probe", json_boolean(diagnosis->passed_over[i].probe));
+        json_array_append_new(errors, error);
+    }
+    return errors;
+}
+
+/* Nothing has checked or proved any advice, so all of it is a guess. */
+static json_t *remedies_json(const struct tb_strv *advice)
+{
+    json_t *remedies = json_array();
+
+    for (size_t i = 0; i < advice->count; i++) {
+        TB_AUTO_FREE char *command = tb_advice_command(advice->items[i]);
+
+        json_array_append_new(remedies, json_pack("{so so ss sn}", "text", tb_json_text(advice->items[i]), "command",
+                                                  tb_json_text(command), "status", "guess", "evidence"));
+    }
+    return remedies;
+}
+
 json_t *tb_diagnosis_json(const struct tb_diagnosis *diagnosis)
 {
     json_t *report =
@@ -105,6 +133,8 @@ json_t *tb_diagnosis_json(const struct tb_diagnosis *diagnosis)
 
     set(report, "cause", cause_json(&diagnosis->cause));
     set(report, "advice", tb_json_texts(diagnosis->advice.items));
+    set(report, "remedies", remedies_json(&diagnosis->advice));
+    set(report, "passed_over", passed_over_json(diagnosis));
     set(report, "log", json_null());
     set(report, "target", tb_json_text(diagnosis->target));
     set(report, "progress", progress_json(diagnosis->progress));
@@ -246,8 +276,8 @@ static void add_supervision(json_t *report, const struct tb_run_result *result)
 char *tb_result_json(const struct tb_run_result *result)
 {
     json_t *report = result->diagnosed ? tb_diagnosis_json(&result->diagnosis)
-                                       : json_pack("{si sn sn sn s[]}", "format", TB_REPORT_FORMAT, "outcome",
-                                                   "exit_status", "cause", "advice");
+                                       : json_pack("{si sn sn sn s[] s[] s[]}", "format", TB_REPORT_FORMAT, "outcome",
+                                                   "exit_status", "cause", "advice", "remedies", "passed_over");
 
     set(report, "outcome", tb_json_text(tb_outcome_names[result->outcome]));
     set(report, "exit_status", result->exit_status < 0 ? json_null() : json_integer(result->exit_status));

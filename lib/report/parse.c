@@ -103,6 +103,10 @@ static void parse_diagnosis(const json_t *report, struct tb_diagnosis *diagnosis
         if (diagnosis->other_count < TB_OTHER_FAILURES_MAX && tb_json_get_text(other, "text"))
             diagnosis->others[diagnosis->other_count++] =
                 (struct tb_other_failure){parse_error(other), text(other, "target")};
+    FOR_EACH(other, get(report, "passed_over"))
+        if (diagnosis->passed_over_count < TB_PASSED_OVER_MAX && tb_json_get_text(other, "text"))
+            diagnosis->passed_over[diagnosis->passed_over_count++] = (struct tb_passed_error){
+                parse_error(other), json_is_true(get(other, "from_compiler")), json_is_true(get(other, "probe"))};
     parse_vars(get(get(report, "learned"), "facts"), &diagnosis->learned_facts);
     parse_vars(get(get(report, "learned"), "variables"), &diagnosis->learned_variables);
 }

@@ -19,14 +19,70 @@ static const struct {
     [TB_REFUSED] = {"build refused", "this build was refused"},
 };
 
+/* Where a message comes to its point, after a path, a section's name or a command. */
+static const char *const points[] = {
+    "undefined reference", "multiple definition", "relocation ", "fatal error", "error", "Error"};
+
+static const char *start_of_character(const char *at)
+{
+    while ((*at & 0xc0) == 0x80)
+        at++;
+    return at;
+}
+
+/* Leaves out the middle of a long line: first what stands before its point, and then what stands before its end. */
+static char *shorten(const char *text, size_t most)
+{
+    const char *end = text + strlen(text), *head_end = text, *point = NULL;
+    size_t part = most / 5;
+    struct tb_buf shown = {0};
+
+    if (strlen(text) <= most)
+        return tb_strdup(text);
+    for (size_t i = 0; i < TB_COUNT(points) && !point; i++)
+        point = strstr(text, points[i]);
+    if (point && point > text + 2 * part) {
+        tb_buf_add(&shown, text, start_of_character(text + part) - text);
+        tb_buf_puts(&shown, " ... ");
+        head_end = point;
+    }
+    if (shown.length + (end - head_end) > most) {
+        tb_buf_add(&shown, head_end, start_of_character(head_end + (most - shown.length - 2 * part)) - head_end);
+        tb_buf_puts(&shown, " ... ");
+        head_end = start_of_character(end - 3 * part / 2);
+    }
+    tb_buf_puts(&shown, head_end);
+    return tb_buf_take(&shown);
+}
+
+static void add_error_row(struct screen *screen, const char *label, const char *lead, const struct tb_error *error)
+{
+    TB_AUTO_FREE char *text = shorten(error->text, CONTEXT_MOST);
+    TB_AUTO_FREE char *row = tb_format("%sline %" PRIu64 ": %s", lead, error->line, text);
+
+    screen_row(screen, label, STYLE_PLAIN, row, SIZE_MAX);
+}
+
+static size_t count_passed_over(const struct tb_diagnosis *diagnosis, bool only_compilers)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < diagnosis->passed_over_count; i++)
+        count += !diagnosis->passed_over[i].probe && (diagnosis->passed_over[i].from_compiler || !only_compilers);
+    return count;
+}
+
 static void add_headline(struct screen *screen, const struct tb_run_result *result)
 {
     struct tb_progress progress = result->diagnosis.progress;
     bool is_run = result->duration_ms >= 0, ok = result->outcome == TB_OK;
 
     tb_buf_puts(screen->out, "tbuild: ");
-    screen_add(screen, ok ? STYLE_GOOD : STYLE_BAD,
-               is_run ? headlines[result->outcome].of_run : headlines[result->outcome].of_log);
+    if (ok && !is_run && count_passed_over(&result->diagnosis, false) > 0)
+        screen_add(screen, STYLE_STRONG, "this log shows errors, and the build went on past them");
+    else
+        screen_add(screen, ok ? STYLE_GOOD : STYLE_BAD,
+                   is_run ? headlines[result->outcome].of_run : headlines[result->outcome].of_log);
     if (is_run && result->outcome != TB_REFUSED)
         tb_buf_printf(screen->out, " %s %s", ok ? "in" : "after", tb_duration_label(result->duration_ms).text);
     if (!ok && progress.percent >= 0 && progress.total > 0)
@@ -44,9 +100,12 @@ static void add_excerpt(struct screen *screen, const char *label, struct excerpt
 
 static void add_cause(struct screen *screen, const struct tb_error *cause, const char *label)
 {
+    TB_AUTO_FREE char *text = shorten(cause->text, CAUSE_MOST);
+    struct excerpt after = excerpt_after(cause);
+
     add_excerpt(screen, "in", excerpt_before(cause), CONTEXT_MOST);
-    screen_row(screen, label, STYLE_STRONG, cause->text, CAUSE_MOST);
-    add_excerpt(screen, label, excerpt_after(cause), SCREEN_ROOM);
+    screen_row(screen, label, STYLE_STRONG, text, SIZE_MAX);
+    add_excerpt(screen, label, after, after.is_message ? CAUSE_MOST : SCREEN_ROOM);
     if (cause->count > 1)
         screen_printf(screen, label, "(and %u more like it)", cause->count - 1);
     for (size_t i = 0; i < cause->symbols.count; i++)
@@ -83,14 +142,32 @@ static void add_texts(struct screen *screen, const char *label, const struct tb_
 
 static void add_other_failures(struct screen *screen, const struct tb_diagnosis *diagnosis)
 {
-    for (size_t i = 0; i < TB_MIN(diagnosis->other_count, OTHERS_SHOWN); i++) {
-        const struct tb_error *error = &diagnosis->others[i].error;
-        TB_AUTO_FREE char *row = tb_format("line %" PRIu64 ": %s", error->line, error->text);
-
-        screen_row(screen, "also", STYLE_PLAIN, row, CONTEXT_MOST);
-    }
+    for (size_t i = 0; i < TB_MIN(diagnosis->other_count, OTHERS_SHOWN); i++)
+        add_error_row(screen, "also", "", &diagnosis->others[i].error);
     if (diagnosis->other_count > OTHERS_SHOWN)
         screen_printf(screen, "also", "and %zu more", diagnosis->other_count - OTHERS_SHOWN);
+}
+
+/* A compiler's errors come before any others. A build that is known to have succeeded gets one line, for those alone.
+ */
+static void add_passed_over(struct screen *screen, const struct tb_run_result *result)
+{
+    const struct tb_diagnosis *diagnosis = &result->diagnosis;
+    bool succeeded = result->outcome == TB_OK && (result->duration_ms >= 0 || result->planned);
+    bool only_compilers = count_passed_over(diagnosis, true) > 0 || diagnosis->cause.text || result->duration_ms >= 0;
+    size_t shown = 0, most = succeeded || diagnosis->cause.text ? 1 : OTHERS_SHOWN;
+
+    for (size_t i = 0; i < diagnosis->passed_over_count && shown < most; i++) {
+        const struct tb_passed_error *passed = &diagnosis->passed_over[i];
+
+        if (passed->probe || (only_compilers && !passed->from_compiler))
+            continue;
+        add_error_row(screen, most == 1 ? "note" : "error", most == 1 ? "the build went on past an error, at " : "",
+                      &passed->error);
+        shown++;
+    }
+    if (most > 1 && shown > 0 && count_passed_over(diagnosis, false) > shown)
+        screen_prose(screen, "error", "and others, which --json lists");
 }
 
 static void add_attempts(struct screen *screen, const struct tb_run_result *result)
@@ -143,6 +220,7 @@ void tb_report_text(const struct tb_run_result *result, bool colour, struct tb_b
         add_cause(&screen, &diagnosis->cause, reason ? "error" : "cause");
     add_texts(&screen, "try", &diagnosis->advice, &result->plan);
     add_other_failures(&screen, diagnosis);
+    add_passed_over(&screen, result);
     add_attempts(&screen, result);
     screen_prose(&screen, "import", result->import_check.text);
     add_texts(&screen, "try", &result->import_check.advice, &result->plan);

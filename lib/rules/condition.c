@@ -4,8 +4,15 @@
 #include <ctype.h>
 #include <string.h>
 
-static const char fact_names[] = "board soc jetpack gpu_archs cuda gcc cmake python pytorch project cores memory_kib "
-                                 "swap_kib jobs";
+static const char fact_names[] =
+    /* The report's. */
+    "board soc jetpack l4t power_mode gpu_archs cores memory_kib swap_kib zram_kib free_disk_kib host "
+    "cuda cuda_home cuda_archs cuda_max_gcc cudnn compiler gcc clang cmake python python_path "
+    "project package tree temporary_tree commit pytorch min_python min_cmake min_cuda min_cudnn min_gcc "
+    /* What kind of build it is, as its log or its command tells. */
+    "installer isolated own_tree build_tool in_shell rocm conda conda_toolkit docker jit jobs "
+    /* What the diagnoser works out from those, and from the error. */
+    "fewer_jobs gpu_numbers gpu_families nvcc_job apt_package include_folder pip_package std_header";
 
 const char *read_value_name(const char *text, char name[VALUE_NAME_SIZE])
 {

@@ -3,8 +3,11 @@
 #include "prefilter.h"
 #include "syntax.h"
 
-/* Facts are stated while a build is configured, which takes PyTorch some 600 lines, and groups are slow to capture. */
-enum { STATUS_LINES_MAX = 20000, LEARN_TRIES_MAX = 200 };
+#include <string.h>
+
+/* Facts are stated while a build is configured, which takes PyTorch some 600 lines. Groups are slow to capture, so a
+ * pattern has only so many tries, of which one that learns nothing new uses up ten. */
+enum { STATUS_LINES_MAX = 20000, LEARN_TRIES_MAX = 2000, IDLE_TRY = 10 };
 
 enum purpose { PURPOSE_ROLE, PURPOSE_SEE, PURPOSE_LEARN };
 
@@ -64,19 +67,36 @@ struct tb_matcher *tb_matcher_new(const struct tb_rules *rules)
     return matcher;
 }
 
-static void learn(struct tb_matcher *matcher, const struct watch *watch, const char *key)
+/* Returns whether the rule has anything new to say, or without `groups`, whether it may have. An empty value forgets.
+ */
+static bool apply_steps(struct tb_strv *learned, const struct tb_rule *rule, const struct tb_strv *groups)
 {
+    bool news = false;
+
+    for (const struct tb_rule_step *step = rule->steps; step < rule->steps + rule->step_count; step++) {
+        TB_AUTO_FREE char *name = groups ? tb_template_fill(step->template, groups) : tb_strdup(step->template);
+        char *value = name && step->action == TB_ACTION_LEARN ? strchr(name, '=') : NULL;
+
+        if (!value)
+            continue;
+        *value++ = '\0';
+        news |= !tb_equal(tb_vars_get(learned, name), *value ? value : NULL);
+        if (groups)
+            tb_vars_set(learned, name, *value ? value : NULL);
+    }
+    return news;
+}
+
+static void learn(struct tb_matcher *matcher, struct watch *watch, const char *key)
+{
+    const struct tb_rule *rule = watch->rule;
     TB_CLEANUP(tb_strv_done) struct tb_strv groups = {0};
 
-    if (!pattern_matches(watch->pattern, key, &groups))
+    if (watch->tries >= LEARN_TRIES_MAX || !apply_steps(&matcher->learned, rule, NULL))
         return;
-    for (size_t i = 0; i < watch->rule->step_count; i++) {
-        const struct tb_rule_step *step = &watch->rule->steps[i];
-        TB_AUTO_FREE char *assignment = tb_template_fill(step->template, &groups);
-
-        if (assignment && step->action == TB_ACTION_LEARN)
-            tb_vars_put(&matcher->learned, assignment);
-    }
+    bool fits = tb_condition_holds(rule->condition, &matcher->learned) &&
+                pattern_matches(watch->pattern, key, &groups) && !tb_patterns_match(&rule->unless, key, NULL);
+    watch->tries += fits && apply_steps(&matcher->learned, rule, &groups) ? 1 : IDLE_TRY;
 }
 
 static bool picks(const struct tb_rule *rule, struct tb_pattern *pattern, const char *key)
@@ -109,7 +129,7 @@ static const struct tb_rule *scan(struct tb_matcher *matcher, const char *key, s
 
         if (watch->purpose == PURPOSE_SEE)
             *saw = *saw || pattern_matches(watch->pattern, key, NULL);
-        else if (watch->purpose == PURPOSE_LEARN && watch->tries++ < LEARN_TRIES_MAX)
+        else if (watch->purpose == PURPOSE_LEARN)
             learn(matcher, watch, key);
         else if (watch->purpose == PURPOSE_ROLE && wants_role && !winner && picks(watch->rule, watch->pattern, key))
             winner = watch->rule;
@@ -130,6 +150,16 @@ void tb_matcher_read_status(struct tb_matcher *matcher, const char *key, size_t 
 {
     if (matcher->status_lines++ < STATUS_LINES_MAX)
         scan(matcher, key, length, false);
+}
+
+void tb_matcher_learn(struct tb_matcher *matcher, const char *key, size_t length)
+{
+    const uint32_t *found;
+    size_t count = prefilter_scan(matcher->filter, key, length, &found);
+
+    for (size_t i = 0; i < count; i++)
+        if (matcher->watches[found[i]].purpose == PURPOSE_LEARN)
+            learn(matcher, &matcher->watches[found[i]], key);
 }
 
 bool tb_matcher_saw(const struct tb_matcher *matcher, const struct tb_rule *rule)

@@ -63,6 +63,8 @@ int tb_rules_add_folder(struct tb_rules *rules, const char *folder, struct tb_bu
     int status = parse_folder(site, folder, problem);
 
     if (status == 0 && site->count > 0) {
+        for (size_t i = 0; i < site->count; i++)
+            site->items[i].from_site = true;
         /* A site knows better, so its rules go first. */
         rules->items = tb_resize(rules->items, rules->count + site->count, sizeof *rules->items);
         memmove(rules->items + site->count, rules->items, rules->count * sizeof *rules->items);

@@ -1,5 +1,6 @@
 /* A saved log. If it is a record's, the record adds what the log cannot say. */
 #include "demangle.h"
+#include "step_log.h"
 #include "tbuild/record.h"
 #include "tbuild/run.h"
 
@@ -46,9 +47,9 @@ static bool diagnose(const struct tb_rules *rules, const char *path, int fd, str
     struct tb_diagnoser *diagnoser = tb_diagnoser_new(rules, NULL, NULL);
     int status = tb_diagnoser_read(diagnoser, fd, problem);
     bool recorded = path && tb_record_load_for_log(path, &run);
+    struct tb_diagnose_context context = {build_result(&run), &run.plan.vars, &run.facts, .command = &run.command};
 
-    tb_diagnoser_finish(diagnoser, &(struct tb_diagnose_context){build_result(&run), &run.plan.vars, &run.facts},
-                        &result->diagnosis);
+    tb_diagnoser_finish(diagnoser, &context, &result->diagnosis);
     tb_diagnoser_free(diagnoser);
     if (status > 0 && !recorded && !result->diagnosis.failed)
         tb_buf_puts(problem, "it is a binary file, not a log");
@@ -56,6 +57,7 @@ static bool diagnose(const struct tb_rules *rules, const char *path, int fd, str
     result->outcome = result->diagnosis.failed ? TB_FAILED : TB_OK;
     result->log = tb_strdup_or_null(path);
     take_from_record(result, &run);
+    tb_follow_step_log(rules, result);
     tb_demangle(&result->diagnosis.cause);
     return problem->length == 0;
 }

@@ -1,5 +1,5 @@
 lib_sources += files(
-  'demangle.c', 'explain.c', 'inspect.c',
+  'demangle.c', 'explain.c', 'inspect.c', 'step_log.c',
   'build/build.c', 'build/display.c', 'build/hook.c', 'build/unattended.c',
   'launch/detach.c', 'launch/elevated.c', 'launch/handover.c', 'launch/start.c', 'launch/sudo.c',
   'options/config.c', 'options/config_parse.c', 'options/guess.c', 'options/options.c', 'options/types.c',

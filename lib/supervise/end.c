@@ -88,7 +88,7 @@ void tb_end_conclude(const struct tb_end *end, const char *program, const struct
     struct tb_exit exit = tb_end_exit(end);
     struct tb_diagnosis *diagnosis = &result->diagnosis;
     struct tb_diagnose_context context = {build_result(end, exit), vars, &result->facts,
-                                          exit.status == WEXITSTATUS(end->detail) ? exit.status : 0};
+                                          exit.status == WEXITSTATUS(end->detail) ? exit.status : 0, &result->command};
 
     tb_diagnosis_done(diagnosis);
     tb_diagnoser_finish(diagnoser, &context, diagnosis);
@@ -99,6 +99,13 @@ void tb_end_conclude(const struct tb_end *end, const char *program, const struct
         tb_strv_done(&diagnosis->advice); /* it would be on how to save a whole log */
     if (exit.stop_kind && !(diagnosis->cause.text && end->reason == TB_END_EXITED))
         add_stop_reason(end, exit.stop_kind, program, result);
+    if (end->nvcc_job) {
+        TB_CLEANUP(tb_strv_done) struct tb_strv costlier = diagnosis->advice;
+
+        diagnosis->advice = (struct tb_strv){0};
+        tb_diagnoser_advise(diagnoser, &context, "@smaller-nvcc-job", &diagnosis->advice);
+        tb_strv_add_all(&diagnosis->advice, costlier.items);
+    }
 }
 
 void tb_end_done(struct tb_end *end)

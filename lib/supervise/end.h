@@ -22,6 +22,7 @@ struct tb_end {
     enum tb_end_reason reason;
     int detail;          /* EXITED: the wait status. CANNOT_RUN, CANNOT_SUPERVISE: errno. CANCELLED: the signal */
     char *text, *advice; /* for the stop reason; owned, or NULL */
+    bool nvcc_job;       /* JOB_TOO_BIG: the job can be made smaller */
     /* A failed tool that the gate could not reach was sent SIGTERM, and exits as if it were interrupted. */
     bool interrupted_make, interrupted_ninja;
 };

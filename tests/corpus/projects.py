@@ -72,6 +72,14 @@ CARGO = '[package]\nname = "p"\nversion = "0.1.0"\nedition = "2021"\n'
 PIP = "/usr/bin/python3 -m pip wheel --no-build-isolation --no-deps --no-index ."
 SETUP = "from setuptools import setup, Extension\n"
 AUTOCONF = "AC_INIT([p], [1])\nAC_PROG_CC\nAC_CHECK_FUNCS([nope])\n"
+UV = "uv pip install --target t . --no-build-isolation --offline --no-cache -p /usr/bin/python3"
+NIX = ("NIX_STORE_DIR=$PWD/store NIX_STATE_DIR=$PWD/state NIX_LOG_DIR=$PWD/log nix --extra-experimental-features nix-command "
+       "--option sandbox false --option build-users-group '' --option substituters '' build -L -f d.nix")
+DERIVATION = ('derivation { name = "python3.11-demo-1.0"; system = builtins.currentSystem; builder = "/bin/sh";\n'
+              'PATH = "/usr/bin"; args = ["-c" "echo \'%s\' >a.c; make a.o && cp a.o $out"]; }\n')
+EXTERNAL = CMAKE + 'include(ExternalProject)\nExternalProject_Add(e SOURCE_DIR ${CMAKE_SOURCE_DIR}/e INSTALL_COMMAND "" %s)\n'
+LIBRARY = CMAKE + "enable_language(C)\nadd_library(l a.c)\n"
+LONG_NAME = "a_source_file_whose_name_is_long_enough_to_wrap.c"
 NINJA = "rule run\n  command = $c\n"
 
 SCRIPTS: List[Script] = [
@@ -180,7 +188,7 @@ SCRIPTS: List[Script] = [
     Script("cmake-no-project", "cmake -B b", {}, r"does not appear to contain"),
     Script("meson-compile", "meson setup b && ninja -C b", {"meson.build": "project('p', 'c')\nlibrary('l', 'p.c')\n", "p.c": PROBE}, r"error: .+missing"),
     Script("meson-test", "meson setup b && meson test -C b", {"meson.build": "project('p')\ntest('t', find_program('false'))\n"}, r"t +FAIL"),
-    Script("meson-program", "meson setup b", {"meson.build": "project('p')\nfind_program('nope')\n"}, r"ERROR: Program", r"Install"),
+    Script("meson-program", "meson setup b", {"meson.build": "project('p')\nfind_program('nope')\n"}, r"ERROR: Program", r"[Ii]nstall"),
     Script("configure-compiler", "autoconf && CFLAGS=-mnope ./configure", {"configure.ac": AUTOCONF}, r"cannot create executables", r"config\.log"),
     Script("pip-toml", PIP, {"pyproject.toml": "[project\n"}, r"TOMLDecodeError"),
     Script("pip-backend", PIP, {"pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "nope"\n'}, r"No module named|BackendUnavailable"),
@@ -198,6 +206,35 @@ SCRIPTS: List[Script] = [
     Script("java-exception", "java A.java", {"A.java": 'class A { public static void main(String[] a) { throw new IllegalStateException("no"); } }\n'}, r"^Exception in thread"),
     Script("cargo-test", "cargo test --offline", {"Cargo.toml": CARGO, "src/lib.rs": "#[test]\nfn t() { assert_eq!(1, 2); }\n"}, r"panicked at|t \.\.\. FAILED"),
     Script("cargo-dependency", "cargo build --offline", {"Cargo.toml": CARGO + '[dependencies]\nd = { path = "gone" }\n', "src/lib.rs": ""}, r"^error: failed to (get|load)|failed to read"),
+    Script("uv-header", UV, {"setup.py": SETUP +
+           f"setup(name='p', ext_modules=[Extension('m', ['{LONG_NAME}'])])\n",
+           LONG_NAME: "#include <lmdb_nope.h>\n"}, r"fatal error", r"lmdb_nope"),
+    Script("uv-wrapped-header", "COLUMNS=80 " + UV, {"setup.py": SETUP +
+           f"setup(name='p', ext_modules=[Extension('m', ['{LONG_NAME}'])])\n", LONG_NAME: "#include <lmdb_nope.h>\n"},
+           r"wrap\.c:1:10: fatal", r"apt-file search lmdb_nope\.h"),
+    Script("uv-wrapped-exception", "COLUMNS=80 " + UV, {"setup.py":
+           "open('/a/folder/with/a/long/name/for/the/toolkit/bin/nvcc')\n"}, r"^ *FileNotFoundError", r"CUDA_HOME"),
+    Script("nix", NIX, {"d.nix": DERIVATION % "#include <nope.h>"}, r"nope\.h: No such", r"-dev"),
+    Script("cmake-external-shown", "cmake -B b && make -C b", {"CMakeLists.txt": EXTERNAL % "LOG_BUILD 1 LOG_OUTPUT_ON_FAILURE 1",
+           "e/CMakeLists.txt": LIBRARY, "e/a.c": PROBE}, r"error: .+missing"),
+    Script("cmake-cuda-id", "PATH=/usr/bin:/usr/local/cuda/bin NVCC_APPEND_FLAGS='-include gone.h' cmake -B b",
+           {"CMakeLists.txt": CMAKE + "enable_language(CUDA)\n"},
+           r"error: gone\.h", r"gone\.h"),
+    Script("tidies-up", "make p.o; s=$?; for c in 'gcc --version' 'cd /tmp'; do echo $c; $c; done; exit $s", {"p.c": PROBE},
+           r"error: .+missing"),
+    Script("make-after-cmake", "cmake .; make", {"CMakeLists.txt": CMAKE + "find_package(Nope REQUIRED)\n"},
+           r"By not providing", r"CMAKE_PREFIX_PATH"),
+    Script("loop-then-link", "for d in gui app; do make -C $d; done", {"gui/Makefile": "libgui.a: w.o\n", "gui/w.c": PROBE,
+           "app/Makefile": "app:\n\tcc m.c -L../gui -lgui\n", "app/m.c": MAIN}, r"error: .+missing"),
+    Script("summary-below", "python3 b.py", {"b.py": "import os\nif os.system('bisonx g.y'):\n"
+           "    raise RuntimeError('making the parser failed')\n"}, r"bisonx: not found", r"[Ii]nstall"),
+    Script("ok-uv", UV, {"m.c": "static int error;\n", "setup.py": SETUP +
+           "setup(name='p', ext_modules=[Extension('m', ['m.c'])])\n"}, None),
+    Script("ok-nix", NIX, {"d.nix": DERIVATION % "#warning error: old"}, None),
+    Script("ok-cmake-external-logged", "cmake -B b && make -C b", {"CMakeLists.txt": EXTERNAL % "LOG_BUILD 1",
+           "e/CMakeLists.txt": LIBRARY, "e/a.c": MAIN}, None),
+    Script("ok-loop", "for d in gui app; do make -C $d; done", {"gui/Makefile": "libgui.a: w.o\n", "gui/w.c": PROBE,
+           "app/Makefile": "app:\n\tcc m.c\n", "app/m.c": MAIN}, None),
     Script("ok-cmake-noisy", "cmake -B b && make -C b", {"m.c": "#warning cannot find error\n", "CMakeLists.txt": CMAKE + "enable_language(C)\nfind_package(Nope)\nexecute_process(COMMAND python3 -c \"import nope\")\nadd_library(l m.c)\nadd_custom_target(t ALL ls gone || true DEPENDS l)\n"}, None),
     Script("ok-meson", "meson setup b && ninja -C b", {"meson.build": "project('p')\ndependency('nope', required: false)\nwarning('error: old')\n"}, None),
     Script("ok-clean", "make", {"Makefile": "all:\n\t-rm gone.o\n\twhich nope || ls gone || true\n"}, None),

@@ -3,10 +3,14 @@ import gzip
 import json
 import os
 import random
+import re
 import resource
 import subprocess
+from pathlib import Path
 
 import pytest
+
+from conftest import ROOT
 
 FAILURE = b"cc -c a.c\na.c:1:9: error: expected ';'\nmake: *** [Makefile:2: a.o] Error 1\n"
 
@@ -116,3 +120,44 @@ def test_a_bug_report_from_a_record_tells_of_its_run(project):
     page = project.tbuild("explain", "--markdown", run["log"]).stdout
     assert "~/table.def has no rows" in page and "cores: " in page and "MAX_JOBS=3" in page
     assert "hunter2" not in page and str(project.home) not in page
+
+
+def test_conditions_take_every_fact_of_the_report(project):
+    row = next(line for line in (ROOT / "docs/report.md").read_text().splitlines() if line.startswith("| `facts` |"))
+    names = set(re.findall(r"`(\w+)`", row)) - {"facts", "extension", "true", "false"}
+    project.write("site/all.rules", "[all]\nmatch: words\n" + "".join(f"advice if {name}: x\n" for name in names))
+    done = explain(project, FAILURE, "--rules", "site")
+    assert len(names) >= 30 and done.returncode == 0, done.stderr
+
+
+def test_a_build_that_exits_0_over_a_failed_compile_says_so_once(project):
+    project.write("bad.c", "int x = ;\n")
+    done = project.build("sh", "-c", "make bad.o; echo 'int x = ;' | cc -xc -c -; true")
+    assert [line for line in done.stderr.splitlines() if "went on past" in line and "bad.c:1:9" in line]
+    assert done.stderr.count("went on past") == 1 and done.returncode == 0
+    assert [entry["probe"] for entry in done.report["passed_over"]] == [False, True]
+
+
+def test_the_cause_is_taken_from_the_log_of_an_external_project(project):
+    project.write("CMakeLists.txt", """
+        cmake_minimum_required(VERSION 3.5)
+        project(p NONE)
+        include(ExternalProject)
+        ExternalProject_Add(e SOURCE_DIR ${CMAKE_SOURCE_DIR}/e CONFIGURE_COMMAND "" LOG_BUILD 1
+                            BUILD_COMMAND make -C ${CMAKE_SOURCE_DIR}/e bad.o)
+    """)
+    project.write("e/bad.c", "#include <gone.h>\n")
+    run = project.build("sh", "-c", "mkdir b && cd b && cmake .. && make").report
+    log = Path(run["log"]).read_bytes()
+    for report in run, report_on(project, log):
+        assert (report["cause"]["kind"], report["cause"]["file"]) == ("header-missing", "bad.c")
+        assert report["notes"][-1].endswith("e-build-err.log")
+        assert b"e-build-*.log" in log.splitlines()[report["cause"]["line"] - 1]
+
+
+@pytest.mark.parametrize("name, linked", [("notes.log", False), ("e-build.log", True)])
+def test_a_log_cannot_point_to_just_any_file(project, name, linked):
+    (project.dir / "private").write_bytes(FAILURE)
+    (os.symlink if linked else os.link)(project.dir / "private", project.dir / name)
+    log = f"CMake Error at a:1 (message):\n  Command failed: 2\n  See also\n    {project.dir / name}\n"
+    assert report_on(project, log.encode())["cause"] is None

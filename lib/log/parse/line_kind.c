@@ -83,6 +83,16 @@ static bool ends_in_an_error(const char *key, enum tb_line_kind kind)
            (kind == TB_LINE_NINJA_STOPPED && strstr(key, "no known rule"));
 }
 
+/* Scripts ask for versions and change folders whether or not their build has failed, so those are no steps of it. */
+static bool only_looks_around(const struct tb_line *line)
+{
+    static const char version[] = "version";
+    size_t length = sizeof version - 1;
+
+    return (line->key[1] == 'd' && tb_after(line->key, "cd /") && !strchr(line->key, '&')) ||
+           (line->key_length > length && memcmp(line->key + line->key_length - length, version, length) == 0);
+}
+
 static void parse_text(struct tb_line *line)
 {
     const char *word_end = line->key + strcspn(line->key, " :([");
@@ -107,4 +117,6 @@ void parse_line(struct tb_line *line)
         line->kind = TB_LINE_TEXT;
     else if (line->kind == TB_LINE_TEXT)
         parse_text(line);
+    if (line->kind == TB_LINE_STEP && only_looks_around(line))
+        line->kind = TB_LINE_STATUS;
 }

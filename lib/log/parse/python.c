@@ -28,7 +28,7 @@ enum tb_traceback_line tb_traceback_add(struct tb_message *message, const struct
         message->indented = deeper;
     if (message->indented && deeper && !tb_after(line->key, "make"))
         return TB_TRACEBACK_FRAME;
-    if (names_an_exception(line->key, !message->indented))
+    if (line->kind == TB_LINE_TEXT && names_an_exception(line->key, !message->indented))
         return TB_TRACEBACK_EXCEPTION;
     if (message->lines > TRACEBACK_LINES_MAX || (line->kind != TB_LINE_TEXT && line->kind != TB_LINE_STEP))
         return TB_TRACEBACK_CUT;

@@ -1,6 +1,7 @@
 #include "build.h"
 #include "../demangle.h"
 #include "../preflight/preflight.h"
+#include "../step_log.h"
 #include "display.h"
 
 #include <signal.h>
@@ -127,6 +128,7 @@ static void supervise(struct run *run)
     do {
         preflight_describe(&run->preflight, &run->result);
         tb_supervisor_run(supervisor, run->preflight.command.items, &run->preflight.vars);
+        tb_follow_step_log(run->rules, &run->result);
         display_clear(&run->display);
     } while (apply_remedy(run));
     tb_supervisor_free(supervisor);

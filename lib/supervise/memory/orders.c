@@ -28,7 +28,8 @@ static void stop_for_size(struct tb_jobs *jobs, const struct job *job)
         needed_kib += tb_job_owns(job, tree, i) ? tb_process_swap_kib(tree->items[i].pid) : 0;
     char *text = tb_format("%s needs at least %s on its own, and the machine was about to run out of memory and swap",
                            job->file, tb_size_label(needed_kib).text);
-    jobs->end = (struct tb_end){TB_END_JOB_TOO_BIG, .text = text, .advice = advise_swap(needed_kib)};
+    jobs->end = (struct tb_end){TB_END_JOB_TOO_BIG, .text = text, .advice = advise_swap(needed_kib),
+                                .nvcc_job = tb_ends_with(job->file, ".cu")};
 }
 
 static void tell_of(struct tb_jobs *jobs, const char *deed, const struct job *job)

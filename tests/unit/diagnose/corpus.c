@@ -50,7 +50,32 @@ START_TEST(every_log_gets_its_answer)
 }
 END_TEST
 
+START_TEST(a_fault_has_one_kind_in_any_tools_words)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf file = {0}, faults = {0};
+    int count = 0;
+
+    ck_assert_int_eq(tb_read_file(SOURCE_ROOT "/tests/corpus/faults.txt", 1 << 20, &file), 0);
+    for (char *next = strstr(file.data, "\n== "), *heading; (heading = next); count++) {
+        if ((next = strstr(heading + 1, "\n== ")))
+            *next = '\0';
+        char *log = heading + strlen("\n== ");
+        char *command = strsep(&log, "\n");
+        const char *kind = strsep(&command, " ");
+        TB_CLEANUP(tb_diagnosis_done) struct tb_diagnosis got = diagnosis_of(log, TB_BUILD_FAILED);
+
+        if (!tb_equal(got.cause.kind, kind) || !advice_matches(&got, "^Likely fix: "))
+            tb_buf_printf(&faults, "%s: %s, not %s\n", command, got.cause.kind ? got.cause.kind : "no cause", kind);
+        if (next)
+            *next = '\n';
+    }
+    ck_assert_msg(faults.length == 0, "%.3000s", tb_buf_text(&faults));
+    ck_assert_int_gt(count, 100);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, every_log_gets_its_answer);
+    tcase_add_test(tests, a_fault_has_one_kind_in_any_tools_words);
 }

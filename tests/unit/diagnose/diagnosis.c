@@ -57,6 +57,15 @@ bool any_matches(char *const *texts, const char *regex)
     return found;
 }
 
+bool advice_matches(const struct tb_diagnosis *diagnosis, const char *regex)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf all = {0};
+
+    for (size_t i = 0; i < diagnosis->advice.count; i++)
+        tb_buf_printf(&all, "%s ", diagnosis->advice.items[i]);
+    return any_matches((char *[]){all.data, NULL}, regex);
+}
+
 int cause_line(const json_t *report)
 {
     return tb_json_get_number(json_object_get(report, "cause"), "line");

@@ -1,6 +1,7 @@
 /* Every pattern of a built-in rule is met by one of the rule's examples, and every example gets the answer that the
  * next `expect` states. The examples are read from the sources, since the program is built without them. */
 #include "../../../lib/rules/pattern.h"
+#include "advice.h"
 #include "builtin.h"
 #include "diagnosis.h"
 
@@ -79,9 +80,11 @@ struct search {
 static void search_line(void *data, struct tb_line *line)
 {
     struct search *search = data;
+    TB_AUTO_FREE char *reworded = advice_reword(builtin_rules(), line->key);
 
     tb_buf_printf(&search->joined, "%s ", line->key);
-    search->met |= pattern_matches(search->pattern, line->key, NULL);
+    search->met |= pattern_matches(search->pattern, line->key, NULL) ||
+                   (reworded && pattern_matches(search->pattern, reworded, NULL));
 }
 
 static bool is_met(struct tb_pattern *pattern, const char *log)
@@ -99,7 +102,7 @@ static void check_patterns(const struct examples *examples, struct tb_buf *fault
 {
     for (size_t i = 0; i < examples->rule->match.count; i++) {
         struct tb_pattern *pattern = &examples->rule->match.items[i];
-        bool met = false;
+        bool met = tb_after(pattern->source, "^@") && examples->logs.count > 0; /* a name, which no log holds */
 
         for (size_t j = 0; j < examples->logs.count && !met; j++)
             met = is_met(pattern, examples->logs.items[j]);
@@ -124,7 +127,8 @@ static bool is_explained_by(const struct tb_error *cause, const struct tb_rule *
 static bool is_as_expected(const struct tb_rule *rule, const char *example, const char *expected)
 {
     const char *kind = tb_after(expected, "cause "), *advice = tb_after(expected, "advice "),
-               *fact = tb_after(expected, "fact ");
+               *fact = tb_after(expected, "fact "), *no_fact = tb_after(expected, "no fact "),
+               *says = tb_after(expected, "says ");
     bool success = tb_equal(expected, "success"), saved = success || tb_equal(expected, "failure");
     TB_AUTO_FREE char *log = tb_format("%s%s", success ? "make: *** [a] Error 1\n" : "", example);
     TB_CLEANUP(tb_diagnosis_done)
@@ -132,6 +136,10 @@ static bool is_as_expected(const struct tb_rule *rule, const char *example, cons
 
     if (fact)
         return tb_strv_has(&got.learned_facts, fact) || tb_strv_has(&got.learned_variables, fact);
+    if (no_fact)
+        return !tb_strv_has(&got.learned_facts, no_fact);
+    if (says)
+        return advice_matches(&got, says);
     if (advice)
         return is_explained_by(&got.cause, rule) && any_matches(got.advice.items, advice);
     if (kind)

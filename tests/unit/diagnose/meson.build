@@ -1,3 +1,3 @@
-foreach name : ['corpus', 'examples', 'rules', 'scenarios', 'events', 'limits']
+foreach name : ['corpus', 'examples', 'rules', 'scenarios', 'events', 'limits', 'passed_over', 'advice']
   suites += [[name, files(name + '.c', 'diagnosis.c')]]
 endforeach

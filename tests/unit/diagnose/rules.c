@@ -98,7 +98,7 @@ static const struct {
     {"cmake --build . --target install -- -j 1\n" KILLED, "", "2.1", "null", "swap", "MAX_JOBS"},
     {"nvcc fatal : Unsupported gpu architecture 'compute_80'\n", "", "1.7", "null", "7.0+PTX", "8.0+PTX"},
     {"-- Caffe2: CUDA detected: 8.0\nnvcc fatal : Unsupported gpu architecture 'compute_70'\n", "", "1.0", "null",
-     "newer CUDA", "older"},
+     "newer CUDA", "older CUDA"},
     {"a.c:1:1: fatal error: TH/TH.h: No such file or directory\n", "", "1.4", "null", "TH/TH.h", "older PyTorch"},
     {"CMake Error: cannot copy '/src/build/a' to '/usr/local/bin/a': Permission denied\n", "", "2.1", "null", "prefix",
      "chown -R"},

@@ -82,6 +82,7 @@ static const struct form {
     {"", "2026-03-01T02:11:09+0000 nano tbuild[812]: ", "\n", add_as_is},
     {"", "> > ", "\n", add_as_is},
     {"", "DEBUG ", "\n", add_as_is},
+    {"", "python3.12-torch> ", "\n", add_as_is},
 };
 
 static void add_utf16(struct tb_buf *log, const char *text, bool big)

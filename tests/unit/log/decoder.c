@@ -123,6 +123,14 @@ static const struct {
     {" │ ", true},
     {"  cargo:warning=", true},
     {"job\tstep\t2026-03-01T02:11:09.1Z ", true},
+    {"python3.11-demo_x+> ", true},
+    {"       > ", true},
+    {"┃        > ", true},
+    {"      > ", false},
+    {"       >>> ", false},
+    {"a-> ", false},
+    {"a>", false},
+    {"vector<int> ", false},
     {"12 ", false},
     {"12.5", false},
     {"12. ", false},
@@ -143,6 +151,53 @@ START_TEST(a_prefix_is_removed)
 
     decode_text(log, list_line, &list);
     ck_assert_str_eq(list.data, wanted);
+}
+END_TEST
+
+#define FULL "a line that is so long that the next word does not fit beside it, no"
+
+/* Each follows "  [stderr]". */
+static const struct {
+    const char *log, *lines;
+} wrapped[] = {
+    {"  " FULL "\n  more\n  next\n", "2:  " FULL " more|4:  next|"},
+    {"  " FULL "\n  its " FULL "\n  more", "2:  " FULL " its " FULL " more|"},
+    {"  " FULL "\n  a\n", "2:  " FULL "|3:  a|"},
+    {"  " FULL "\n  be\n", "2:  " FULL " be|"},
+    {"  " FULL "\n    deeper\n", "2:  " FULL "|3:    deeper|"},
+    {"  " FULL "\n\n  more\n", "2:  " FULL "|3:|4:  more|"},
+    {"  " FULL "\n  make: *** [a] Error 1\n", "2:  " FULL "|3:  make: *** [a] Error 1|"},
+    {"  " FULL ":\n  a.c:1: x\n", "2:  " FULL ":|3:  a.c:1: x|"},
+    {"  " FULL "\n  error: x\n", "2:  " FULL "|3:  error: x|"},
+    {"  " FULL "\n  KeyError: x\n", "2:  " FULL "|3:  KeyError: x|"},
+    {"  " FULL ":\n  error: x\n", "2:  " FULL ": error: x|"},
+    {"  " FULL " fatal\n  error: x\n", "2:  " FULL " fatal error: x|"},
+    {"    " FULL " and more\n  [stdout]\n  " FULL "\n  more\n",
+     "2:    " FULL " and more|3:  [stdout]|4:  " FULL " more|"},
+    {"  " FULL " and more\n  error: x\n  " FULL "\n  more\n",
+     "2:  " FULL " and more|3:  error: x|4:  " FULL "|5:  more|"},
+    {"out\n  " FULL "\n  more\n", "2:out|3:  " FULL "|4:  more|"},
+};
+
+START_TEST(what_uv_has_wrapped_is_joined)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf list = {0};
+    TB_AUTO_FREE char *log = tb_format("  [stderr]\n%s", wrapped[_i].log);
+
+    decode_text(log, list_line, &list);
+    ck_assert_str_eq(list.data + strlen("1:  [stderr]|"), wrapped[_i].lines);
+}
+END_TEST
+
+START_TEST(a_joined_line_is_bounded)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf list = {0}, log = {0};
+
+    tb_buf_puts(&log, "  [stderr]\n");
+    for (int i = 0; i < 200; i++)
+        tb_buf_puts(&log, "  its " FULL "\n");
+    decode_text(log.data, list_line, &list);
+    ck_assert_uint_lt(list.length, 2 * TB_LINE_TEXT_MAX);
 }
 END_TEST
 
@@ -226,6 +281,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_first_line_is_not_held_back);
     ADD_ROWS(tests, a_long_line_keeps_its_start_and_end, long_lengths);
     ADD_ROWS(tests, a_prefix_is_removed, prefixes);
+    ADD_ROWS(tests, what_uv_has_wrapped_is_joined, wrapped);
+    tcase_add_test(tests, a_joined_line_is_bounded);
     tcase_add_test(tests, every_quotation_mark_folds);
     ADD_ROWS(tests, a_file_is_a_log_or_says_what_it_is, files);
     tcase_add_test(tests, what_cannot_be_read_says_why);

@@ -91,6 +91,8 @@ static const struct {
     {"cc  a.c", "step"},
     {"/usr/bin/aarch64-linux-gnu-g++-12.2 -c a.c", "step"},
     {"python3.11 tools/gen", "step"},
+    {"gcc --version", "status"},
+    {"cd /tmp", "status"},
     {"./configure", "step"},
     {"./gen failed: no table", "text"},
     {"./gen: no table", "text"},
@@ -128,6 +130,40 @@ START_TEST(a_long_target_is_cut)
 }
 END_TEST
 
+static void note_chore(void *chore, struct tb_line *line)
+{
+    *(bool *)chore = tb_line_is_chore(line);
+}
+
+static const struct {
+    const char *line;
+    bool chore;
+} chores[] = {
+    {"gcc --version", true},
+    {"cc -v", true},
+    {"cd /tmp", true},
+    {"/usr/bin/python3 -m pip list", true},
+    {"./upload.sh", true},
+    {"ccache -s", true},
+    {"+ ls", true},
+    {"cc m.c", false},
+    {"cd /a && cc m.c", false},
+    {"ccache cc m.c", false},
+    {"[1/2] cc -v", false},
+    {"[  0%] Built version", false},
+    {"-- Configuring done"},
+    {"cc /usr/bin/python3.c"},
+};
+
+START_TEST(a_chore_builds_nothing)
+{
+    bool chore = !chores[_i].chore;
+
+    decode_text(chores[_i].line, note_chore, &chore);
+    ck_assert_msg(chore == chores[_i].chore, "%s", chores[_i].line);
+}
+END_TEST
+
 START_TEST(a_message_is_no_command)
 {
     static const char *const messages[] = {"cc: no", "a.c:3:", "nvcc fatal : no", "nvlink error : no", "Killed"};
@@ -144,5 +180,6 @@ void add_tests(TCase *tests)
 {
     ADD_ROWS(tests, a_line_has_its_kind, lines);
     tcase_add_test(tests, a_long_target_is_cut);
+    ADD_ROWS(tests, a_chore_builds_nothing, chores);
     tcase_add_test(tests, a_message_is_no_command);
 }

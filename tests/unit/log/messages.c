@@ -51,7 +51,7 @@ static const struct {
     const char *log, *parts;
 } tracebacks[] = {
     {"\n  File a\n    Bad: x\nsome words\n: x\ncc -c a.c\nbad_2\n", "FFFOOOE"},
-    {"  File a\n  make[1]: *** [a] Error 1\n", "FC"},
+    {"  File a\n  make: *** [a] Error 1\n", "FC"},
     {"  File a\n-- Status\n", "FC"},
     {"File a\n  main\nelse:\nself.run\nBad\n", "OOOOE"},
     {"File a\nsocket.timeout: x\n", "OE"},

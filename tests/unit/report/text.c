@@ -23,6 +23,17 @@ static const struct {
 } screens[] = {
     {"{'outcome':'ok','seconds':4.25,'log':'/l','progress':{'percent':100}}", "tbuild: build succeeded in 4.2s\n"},
     {"{'outcome':'ok','log':'/l'}", "tbuild: this log shows no failure\n"},
+    {"{'outcome':'ok','passed_over':[{'line':2,'text':'p','probe':true,'from_compiler':true}]}",
+     "tbuild: this log shows no failure\n"},
+    {"{'outcome':'ok','passed_over':[{'line':2,'text':'vague'},{'line':5,'text':'a.c:1: error','from_compiler':true}]}",
+     "tbuild: this log shows errors, and the build went on past them\n"
+     "  error:  line 5: a.c:1: error\n"
+     "          and others, which --json lists\n"},
+    {"{'outcome':'ok','seconds':1,'passed_over':[{'line':2,'text':'vague'}]}", "tbuild: build succeeded in 1.0s\n"},
+    {"{'outcome':'ok','seconds':1,'passed_over':[{'line':2,'text':'p','probe':true,'from_compiler':true},"
+     "{'line':5,'text':'a','from_compiler':true},{'line':7,'text':'b','from_compiler':true}]}",
+     "tbuild: build succeeded in 1.0s\n"
+     "  note:   the build went on past an error, at line 5: a\n"},
     {"{}", "tbuild: build ended\n"},
     {"{'outcome':'ok','seconds':60,'memory':{'peak_kib':41984,'held_seconds':42,'evictions':2},'notes':['log cut "
      "short'],"
@@ -105,8 +116,33 @@ START_TEST(markdown_is_fit_to_post)
 }
 END_TEST
 
+static const struct {
+    const char *before, *after, *point; /* with 500 letters between the first two */
+} long_causes[] = {
+    {"a.o:(.text.", "+0x1): undefined reference to `gone'", "undefined reference to `gone'"},
+    {"a.c:1:1: error: 'class A<", ">' has no member named 'gone'", "has no member named 'gone'"},
+    {"a.c:1:1: error: 'class A<", ">' has no member named 'gone'", "a.c:1:1: error: 'class A<"},
+};
+
+START_TEST(a_long_cause_keeps_its_point)
+{
+    TB_CLEANUP(tb_result_done) struct tb_run_result result = TB_RUN_RESULT_EMPTY;
+    TB_CLEANUP(tb_buf_done) struct tb_buf text = {0}, screen = {0};
+
+    tb_buf_puts(&text, long_causes[_i].before);
+    for (int i = 0; i < 500; i++)
+        tb_buf_puts(&text, "é");
+    tb_buf_puts(&text, long_causes[_i].after);
+    result.diagnosis.cause.text = tb_buf_take(&text);
+    tb_report_text(&result, false, &screen);
+    ck_assert_msg(strstr(screen.data, long_causes[_i].point) && !strchr(screen.data, '?') && screen.length < 450, "%s",
+                  screen.data);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    ADD_ROWS(tests, a_long_cause_keeps_its_point, long_causes);
     ADD_ROWS(tests, last_screen, screens);
     ADD_ROWS(tests, markdown_is_fit_to_post, posts);
 }

@@ -44,6 +44,7 @@ static void make_matcher(void)
                                "[c]\nmatch: harmless\nrole: noise\nunless: not harmless\n"
                                "[d]\nmatch: explained\nseen: earlier [0-9]\n"
                                "[e]\nmatch: version ([0-9]+)\nlearn: cuda={1}\nlearn: gcc={2}\n"
+                               "[g]\nmatch: forget it\nunless: forget it not\nif: cuda > 1\nlearn: cuda=\n"
                                "[f]\nmatch: all over\nrole: final\n";
     struct tb_buf problem = {0};
 
@@ -99,13 +100,26 @@ END_TEST
 
 START_TEST(the_latest_fact_is_learned_up_to_a_limit)
 {
-    for (int i = 1; i <= 300; i++) {
+    for (int i = 1; i <= 2100; i++) {
         TB_AUTO_FREE char *line = tb_format("version %d", i);
 
         read_line(line);
     }
     ck_assert_uint_eq(tb_matcher_learned(matcher)->count, 1);
-    ck_assert_str_eq(tb_matcher_learned(matcher)->items[0], "cuda=200");
+    ck_assert_str_eq(tb_matcher_learned(matcher)->items[0], "cuda=2000");
+}
+END_TEST
+
+START_TEST(a_fact_is_forgotten_on_conditions)
+{
+    static const char *const lines[] = {"version 1", "forget it", "version 2", "forget it not", "forget it"};
+
+    for (size_t i = 0; i < TB_COUNT(lines); i++) {
+        tb_matcher_learn(matcher, lines[i], strlen(lines[i]));
+        ck_assert_uint_eq(tb_matcher_learned(matcher)->count, i < 4);
+    }
+    tb_matcher_learn(matcher, "earlier 1", strlen("earlier 1"));
+    ck_assert(!tb_matcher_saw(matcher, &rules->items[3]));
 }
 END_TEST
 
@@ -115,5 +129,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_prefilter_finds_what_strstr_does);
     ADD_ROWS(tests, the_strongest_role_wins, roles);
     tcase_add_test(tests, what_was_seen_is_remembered);
+    tcase_add_test(tests, a_fact_is_forgotten_on_conditions);
     tcase_add_test(tests, the_latest_fact_is_learned_up_to_a_limit);
 }

@@ -1,0 +1,122 @@
+#include "values.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static void normalise_package(struct tb_strv *values)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf name = {0};
+
+    for (const char *at = tb_vars_get(values, "package"); at && *at;) {
+        size_t separators = strspn(at, "-_.");
+
+        tb_buf_printf(&name, "%c", separators > 0 ? '-' : tolower((unsigned char)*at));
+        at += TB_MAX(separators, 1);
+    }
+    tb_vars_set(values, "package", name.data);
+}
+
+void values_add_learned(struct tb_strv *values, const struct tb_strv *learned)
+{
+    tb_strv_add_all(values, learned->items);
+    normalise_package(values);
+}
+
+static void set_number(struct tb_strv *values, const char *name, unsigned long number)
+{
+    TB_AUTO_FREE char *text = tb_format("%lu", number);
+
+    tb_vars_set(values, name, text);
+}
+
+static unsigned long get_number(const struct tb_strv *values, const char *name)
+{
+    const char *text = tb_vars_get(values, name);
+
+    return text ? strtoul(text, NULL, 10) : 0;
+}
+
+/* On this machine it is half, as --fix would have it. Of another nothing is known, and two jobs fit nearly any. */
+static void add_job_counts(struct tb_strv *values)
+{
+    static const char *const sources[] = {"jobs", "$MAX_JOBS", "$CMAKE_BUILD_PARALLEL_LEVEL"};
+    unsigned long jobs = 0, cores = get_number(values, "cores");
+
+    for (size_t i = 0; i < TB_COUNT(sources) && jobs == 0; i++)
+        jobs = get_number(values, sources[i]);
+    if (jobs > 0)
+        set_number(values, "jobs", jobs);
+    if (jobs != 1)
+        set_number(values, "fewer_jobs", cores > 0 ? TB_MAX((jobs > 0 ? jobs : cores) / 2, 1) : jobs == 2 ? 1 : 2);
+}
+
+/* Some packages write 8.7 as 87, and some name only its family, 80. */
+static void add_gpu_spellings(struct tb_strv *values)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv archs = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf numbers = {0}, families = {0};
+    const char *list = tb_vars_get(values, "gpu_archs");
+
+    tb_strv_split(&archs, list ? list : "", "; ");
+    for (size_t i = 0; i < archs.count; i++) {
+        char *minor;
+        unsigned long major = strtoul(archs.items[i], &minor, 10);
+
+        tb_buf_printf(&numbers, "%s%lu%s", i > 0 ? ";" : "", major, minor + (*minor == '.'));
+        tb_buf_printf(&families, "%s%lu0", i > 0 ? ";" : "", major);
+    }
+    tb_vars_set(values, "gpu_numbers", numbers.data);
+    tb_vars_set(values, "gpu_families", families.data);
+}
+
+/* PyTorch has advice of its own, which would mislead whoever builds something else. */
+static void add_project(struct tb_strv *values)
+{
+    const char *package = tb_vars_get_filled(values, "package");
+
+    if (package && !tb_vars_get(values, "project"))
+        tb_vars_set(values, "project", tb_equal(package, "torch") ? "pytorch" : "other");
+}
+
+static void add_conda(struct tb_strv *values)
+{
+    const char *prefix = tb_vars_get_filled(values, "$CONDA_PREFIX"), *toolkit = tb_vars_get(values, "cuda_home");
+    bool owns_toolkit = prefix && toolkit && tb_after(toolkit, prefix);
+
+    if (prefix)
+        tb_vars_set(values, "conda", "true");
+    if (owns_toolkit)
+        tb_vars_set(values, "conda_toolkit", "true");
+}
+
+void values_add_context(struct tb_strv *values, const struct tb_diagnose_context *context)
+{
+    for (size_t i = 0; context->vars && i < context->vars->count; i++) {
+        TB_AUTO_FREE char *assignment = tb_format("$%s", context->vars->items[i]);
+
+        if (strchr(assignment, '='))
+            tb_vars_put(values, assignment);
+    }
+    for (size_t i = 0; context->facts && i < context->facts->count; i++)
+        tb_vars_put(values, context->facts->items[i]);
+    add_job_counts(values);
+    add_gpu_spellings(values);
+    add_project(values);
+    add_conda(values);
+}
+
+static bool is_nvcc_job(const struct failure *failure)
+{
+    const char *target = failure->target ? failure->target : "", *text = failure->error->text;
+
+    if (strstr(target, ".cu.") || strstr(target, ".cuda.o") || tb_after(text, "nvcc ") || tb_after(text, "ptxas ") ||
+        (failure->error->unit && tb_ends_with(failure->error->unit, ".cu")))
+        return true;
+    /* Under make, the step before an error may be another job's. */
+    return failure->error->after_nvcc && !failure->error->unit && !strstr(target, ".c");
+}
+
+void values_set_failure(struct tb_strv *values, const struct failure *failure)
+{
+    tb_vars_set(values, "nvcc_job", is_nvcc_job(failure) ? "true" : NULL);
+}
