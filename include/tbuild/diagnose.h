@@ -111,7 +111,7 @@ struct tb_progress tb_diagnoser_progress(const struct tb_diagnoser *diagnoser);
 /* Ends the input. The context may be NULL. */
 void tb_diagnoser_finish(struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context,
                          struct tb_diagnosis *ret);
-/* After that, adds advice that rules share, such as "@smaller-nvcc-job", for a failure that the log does not show. */
+/* After that, adds advice that rules share, such as "@own-architecture", for a failure that the log does not show. */
 void tb_diagnoser_advise(const struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context,
                          const char *name, struct tb_strv *advice);
 void tb_diagnoser_free(struct tb_diagnoser *diagnoser);

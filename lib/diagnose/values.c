@@ -76,6 +76,8 @@ static void add_project(struct tb_strv *values)
 
     if (package && !tb_vars_get(values, "project"))
         tb_vars_set(values, "project", tb_equal(package, "torch") ? "pytorch" : "other");
+    if (!tb_equal(tb_vars_get(values, "project"), "pytorch") && tb_vars_get(values, "torch"))
+        tb_vars_set(values, "pytorch", tb_vars_get(values, "torch")); /* the one that it is built against */
 }
 
 static void add_conda(struct tb_strv *values)

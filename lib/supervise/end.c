@@ -75,11 +75,24 @@ static void add_stop_reason(const struct tb_end *end, const char *kind, const ch
 
     result->stop_reason = (struct tb_stop_reason){tb_strdup(kind), describe(end, program)};
     diagnosis->advice = (struct tb_strv){0};
-    if (end->advice)
-        tb_strv_add(&diagnosis->advice, end->advice);
+    tb_strv_add_all(&diagnosis->advice, end->advice.items);
     tb_strv_add_all(&diagnosis->advice, for_the_cause.items);
     tb_remedy_done(&diagnosis->remedy);
     diagnosis->remedy.fewer_jobs = end->reason == TB_END_TOO_MANY_JOBS;
+}
+
+/* Only the rules know which variable this package reads. */
+static void add_how_to_name_one_arch(const struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context,
+                                     struct tb_strv *advice)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv before = *advice;
+
+    *advice = (struct tb_strv){0};
+    for (size_t i = 0; i < before.count; i++) {
+        tb_strv_add(advice, before.items[i]);
+        if (i == 0)
+            tb_diagnoser_advise(diagnoser, context, "@own-architecture", advice);
+    }
 }
 
 void tb_end_conclude(const struct tb_end *end, const char *program, const struct tb_strv *vars,
@@ -99,17 +112,12 @@ void tb_end_conclude(const struct tb_end *end, const char *program, const struct
         tb_strv_done(&diagnosis->advice); /* it would be on how to save a whole log */
     if (exit.stop_kind && !(diagnosis->cause.text && end->reason == TB_END_EXITED))
         add_stop_reason(end, exit.stop_kind, program, result);
-    if (end->nvcc_job) {
-        TB_CLEANUP(tb_strv_done) struct tb_strv costlier = diagnosis->advice;
-
-        diagnosis->advice = (struct tb_strv){0};
-        tb_diagnoser_advise(diagnoser, &context, "@smaller-nvcc-job", &diagnosis->advice);
-        tb_strv_add_all(&diagnosis->advice, costlier.items);
-    }
+    if (end->many_archs)
+        add_how_to_name_one_arch(diagnoser, &context, &diagnosis->advice);
 }
 
 void tb_end_done(struct tb_end *end)
 {
     free(end->text);
-    free(end->advice);
+    tb_strv_done(&end->advice);
 }

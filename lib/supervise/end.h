@@ -20,9 +20,10 @@ enum tb_end_reason {
 /* A part of the supervisor returns one to have the build stopped. */
 struct tb_end {
     enum tb_end_reason reason;
-    int detail;          /* EXITED: the wait status. CANNOT_RUN, CANNOT_SUPERVISE: errno. CANCELLED: the signal */
-    char *text, *advice; /* for the stop reason; owned, or NULL */
-    bool nvcc_job;       /* JOB_TOO_BIG: the job can be made smaller */
+    int detail; /* EXITED: the wait status. CANNOT_RUN, CANNOT_SUPERVISE: errno. CANCELLED: the signal */
+    char *text; /* for the stop reason; owned, or NULL */
+    struct tb_strv advice;
+    bool many_archs; /* JOB_TOO_BIG: the first advice is to compile for fewer GPU architectures */
     /* A failed tool that the gate could not reach was sent SIGTERM, and exits as if it were interrupted. */
     bool interrupted_make, interrupted_ninja;
 };

@@ -41,6 +41,8 @@ static const struct {
     {"poetry add x", "", NO_TORCH, "poetry run pip", "sudo"},
     {"x", "", "ATen.h:4:2: error: #error C++20 or later compatible compiler is required to use ATen.\n",
      "std=c\\+\\+20", "17"},
+    {"x", "project=extension torch=1.4", "a.c:1:1: fatal error: TH/TH.h: No such file or directory\n", "CPATH",
+     "older PyTorch"},
     {"x", "package=demo", "/usr/bin/ld: cannot find -lomp\n", "libomp", "PyTorch"},
     {"x", "package=torch", "/usr/bin/ld: cannot find -lomp\n", "USE_OPENMP=0", "ccache"},
     {"x", "$CONDA_PREFIX=/env cuda_home=/env", "/usr/bin/ld: cannot find -lcudart\n", "CONDA_PREFIX/lib", "/usr/local"},
