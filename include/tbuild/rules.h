@@ -36,6 +36,7 @@ struct tb_role {
     enum tb_severity severity;
     enum tb_origin origin;
     enum tb_control control;
+    bool excused; /* noise that would otherwise be a compiler's error */
 };
 
 static inline bool tb_role_is_death(struct tb_role role)

@@ -4,7 +4,10 @@
 void follow_role(struct tb_diagnoser *diagnoser, const struct tb_line *line, struct tb_role role)
 {
     bool compiler_failed = role.control == TB_CONTROL_COMPILER_FAILED;
+    const struct past_line *before = history_at(&diagnoser->history, 1);
 
+    if (compiler_failed && before && before->role.excused && !errors_latest(&diagnoser->errors))
+        return; /* it only sums up errors that are known to be harmless */
     if (role.severity != TB_SEVERITY_NONE)
         record_error(diagnoser, line, role, FORM_LINE);
 

@@ -7,7 +7,8 @@ struct provider {
     const char *value, *names;
 };
 
-/* Headers, libraries as -l names them, CMake's packages, and programs. Debian and Ubuntu both have these packages. */
+/* Headers, libraries as -l or the loader names them, CMake's packages, and programs. Debian and Ubuntu both have these
+ * packages. */
 static const struct provider apt_packages[] = {
     {"bison", "bison yacc BISON"},
     {"flex", "flex lex FLEX"},
@@ -21,10 +22,13 @@ static const struct provider apt_packages[] = {
     {"libffi-dev", "ffi.h ffi"},
     {"libfftw3-dev", "fftw3.h fftw3 fftw3f"},
     {"libgflags-dev", "gflags/ gflags"},
+    {"libgl1", "libGL.so.1"},
     {"libgl1-mesa-dev", "GL/gl.h GL/glx.h GL OpenGL"},
     {"libglew-dev", "GL/glew.h GLEW"},
     {"libglfw3-dev", "GLFW/ glfw glfw3"},
+    {"libglib2.0-0", "libglib-2.0.so.0 libgthread-2.0.so.0"},
     {"libgmp-dev", "gmp.h gmp GMP"},
+    {"libgomp1", "libgomp.so.1"},
     {"libgoogle-glog-dev", "glog/ glog"},
     {"libhdf5-dev", "hdf5.h hdf5 HDF5"},
     {"libibverbs-dev", "infiniband/ ibverbs"},
@@ -33,11 +37,11 @@ static const struct provider apt_packages[] = {
     {"liblmdb-dev", "lmdb.h lmdb"},
     {"liblzma-dev", "lzma.h lzma LibLZMA"},
     {"libncurses-dev", "curses.h ncurses.h ncurses tinfo Curses"},
-    {"libnuma-dev", "numa.h numaif.h numa"},
-    {"libomp-dev", "omp.h"},
-    {"libopenblas-dev", "cblas.h openblas blas cblas"},
+    {"libnuma-dev", "numa.h numaif.h numa libnuma.so.1"},
+    {"libomp-dev", "omp.h libomp.so libomp.so.5"},
+    {"libopenblas-dev", "cblas.h openblas blas cblas libopenblas.so.0"},
     {"libopencv-dev", "opencv2/ OpenCV"},
-    {"libopenmpi-dev", "mpi.h mpi mpicc mpicxx MPI"},
+    {"libopenmpi-dev", "mpi.h mpi mpicc mpicxx MPI libmpi.so.40 libmpi_cxx.so.40"},
     {"libpng-dev", "png.h png PNG"},
     {"libprotobuf-dev", "google/protobuf/ protobuf Protobuf"},
     {"libsndfile1-dev", "sndfile.h sndfile"},

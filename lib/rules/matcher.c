@@ -143,7 +143,9 @@ struct tb_role tb_matcher_read(struct tb_matcher *matcher, const char *key, size
 
     if (!rule)
         return (struct tb_role){0};
-    return tb_matcher_is_noise(matcher, key) ? (struct tb_role){.control = TB_CONTROL_NOISE} : rule->role;
+    if (tb_matcher_is_noise(matcher, key))
+        return (struct tb_role){.control = TB_CONTROL_NOISE, .excused = rule->role.origin == TB_FROM_COMPILER};
+    return rule->role;
 }
 
 void tb_matcher_read_status(struct tb_matcher *matcher, const char *key, size_t length)

@@ -32,7 +32,27 @@ START_TEST(exit_status)
 }
 END_TEST
 
+START_TEST(a_job_that_is_too_big_gets_its_packages_variable)
+{
+    TB_CLEANUP(tb_result_done) struct tb_run_result result = TB_RUN_RESULT_EMPTY;
+    struct tb_end end = {TB_END_JOB_TOO_BIG, .text = tb_strdup("too big"), .many_archs = true};
+    struct tb_rules *rules = tb_rules_new();
+    struct tb_diagnoser *diagnoser = tb_diagnoser_new(rules, NULL, NULL);
+    const struct tb_strv *advice = &result.diagnosis.advice;
+
+    tb_strv_split(&end.advice, "architectures swap", " ");
+    tb_strv_split(&result.facts, "package=flash-attn gpu_archs=8.7", " ");
+    tb_end_conclude(&end, "pip", NULL, diagnoser, &result);
+    ck_assert_uint_eq(advice->count, 3);
+    ck_assert(tb_ends_with(advice->items[1], "FLASH_ATTN_CUDA_ARCHS=80`") && tb_equal(advice->items[2], "swap"));
+    tb_end_done(&end);
+    tb_diagnoser_free(diagnoser);
+    tb_rules_free(rules);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_job_that_is_too_big_gets_its_packages_variable);
     ADD_ROWS(tests, exit_status, rows);
 }
