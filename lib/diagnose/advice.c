@@ -184,6 +184,27 @@ static void take_steps(const struct adviser *adviser, const struct tb_rule *rule
     }
 }
 
+/* The built-in rules write pip's and apt's commands as for an ordinary shell. */
+static void adapt_command(char **advice, const struct tb_strv *values)
+{
+    static const struct {
+        const char *condition, *usual, *here;
+    } spellings[] = {
+        {"installer = uv", "`python3 -m pip install ", "`uv pip install "},
+        {"installer = poetry", "`python3 -m pip install ", "`poetry run pip install "},
+        {"docker", "`sudo apt install ", "`apt-get update && apt-get install -y "},
+    };
+
+    for (size_t i = 0; i < TB_COUNT(spellings); i++) {
+        char *old = *advice, *at = strstr(old, spellings[i].usual);
+
+        if (!at || !tb_condition_holds(spellings[i].condition, values))
+            continue;
+        *advice = tb_format("%.*s%s%s", (int)(at - old), old, spellings[i].here, at + strlen(spellings[i].usual));
+        free(old);
+    }
+}
+
 void advice_give_shared(const struct adviser *adviser, const char *name, struct tb_diagnosis *diagnosis)
 {
     take_steps(adviser, find_shared(adviser, name), diagnosis);
@@ -194,8 +215,12 @@ void advice_give(const struct adviser *adviser, const struct tb_rule *rule, stru
     struct tb_strv *advice = &diagnosis->advice;
 
     take_steps(adviser, rule, diagnosis);
-    /* A match proves nothing, so this is a guess. How sure a site's rule is, only the site knows. */
-    if (advice->count > 0 && !rule->from_site && !tb_after(advice->items[0], "tbuild does not know")) {
+    if (rule->from_site)
+        return; /* only the site knows how sure its rule is */
+    for (size_t i = 0; i < advice->count; i++)
+        adapt_command(&advice->items[i], &adviser->values);
+    /* A match proves nothing, so this is a guess. */
+    if (advice->count > 0 && !tb_after(advice->items[0], "tbuild does not know")) {
         TB_AUTO_FREE char *first = advice->items[0];
 
         advice->items[0] = tb_format("Likely fix: %s", first);

@@ -139,7 +139,8 @@ static void learn_command(struct tb_matcher *matcher, const struct tb_strv *comm
     tb_buf_puts(&line, "$");
     for (size_t i = 0; command && i < command->count; i++)
         tb_buf_printf(&line, " %s", i == 0 ? tb_basename(command->items[i]) : command->items[i]);
-    tb_matcher_learn(matcher, line.data, line.length);
+    line.data[TB_MIN(line.length, TB_LINE_HEAD)] = '\0';
+    tb_matcher_learn(matcher, line.data, strlen(line.data));
 }
 
 /* A script may well go on after make has failed, to tidy up. That is no sign that the build did. */

@@ -72,10 +72,15 @@ static void add_gpu_spellings(struct tb_strv *values)
 /* PyTorch has advice of its own, which would mislead whoever builds something else. */
 static void add_project(struct tb_strv *values)
 {
+    static const char extensions[] = "apex deepspeed detectron2 flash-attn flash-attn-3 mamba-ssm mmcv pytorch3d "
+                                     "sageattention torchaudio torchvision transformer-engine-torch vllm xformers";
     const char *package = tb_vars_get_filled(values, "package");
 
     if (package && !tb_vars_get(values, "project"))
-        tb_vars_set(values, "project", tb_equal(package, "torch") ? "pytorch" : "other");
+        tb_vars_set(values, "project",
+                    tb_equal(package, "torch")          ? "pytorch"
+                    : tb_is_one_of(package, extensions) ? "extension"
+                                                        : "other");
     if (!tb_equal(tb_vars_get(values, "project"), "pytorch") && tb_vars_get(values, "torch"))
         tb_vars_set(values, "pytorch", tb_vars_get(values, "torch")); /* the one that it is built against */
 }
