@@ -2,7 +2,7 @@
 """Builds each project of projects.py that has no log yet, with real tools, and writes the answers to answers.tsv.
 If there is no faults.txt, it also writes that, with what each tool says of each fault of faults.py.
 
-usage: tests/corpus/record
+usage: tests/corpus/record.py
 The unit suite diagnose-corpus checks the logs against the answers, and needs none of the tools.
 """
 import os
