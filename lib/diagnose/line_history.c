@@ -110,10 +110,10 @@ bool history_ran_nvcc(const struct line_history *history)
 
 char *history_latest_unit(const struct line_history *history)
 {
-    const struct past_line *past;
+    const struct past_line *past = history_at(history, 0);
     struct tb_source_location location;
 
-    if (strstr(history_at(history, 0)->text, " reference to "))
+    if (!past || strstr(past->text, " reference to "))
         return NULL; /* the linker names a source file, but its job is another */
     for (size_t age = 0; (past = history_at(history, age)) && !is_boundary(past->kind); age++) {
         bool located = tb_location_read_introduced(past->text, &location);

@@ -7,8 +7,8 @@ enum { ESCAPE = 0x1b, BELL = 0x07 };
 
 typedef signed char sixteen_bytes __attribute__((vector_size(16)));
 
-/* It works on one signed byte and on a vector of them alike. */
-#define IS_ODD(x) (((x) < ' ') | ((x) == 0x7f) | ((x) == '\\') | ((x) == '`') | ((x) == '"') | ((x) == '^'))
+/* It works on one signed byte and on a vector of them alike. A backslash differs from ^ in one bit. */
+#define IS_ODD(x) (((x) < ' ') | ((x) == 0x7f) | (((x) | 2) == '^') | ((x) == '`') | ((x) == '"'))
 
 /* How many of sixteen bytes come before the first odd one. */
 static size_t plain_in_block(const char *at)

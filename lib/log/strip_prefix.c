@@ -129,7 +129,7 @@ static const char *skip_prefix(const char *text)
         return starts_progress(text + 1) ? NULL : skip_one_of(text, bracket_forms);
     if (*word >= '0' && *word <= '9')
         return skip_one_of(word, digit_forms);
-    if (*word == '=' || *word == '\xe2' || *word == 'c')
+    if (*word == '=' || *word == '\xe2' || (*word == 'c' && word[1] == 'a'))
         rest = skip_one_of(word, indented_forms);
     else if (*word == '#' || (*word == '>' && word - text >= NIX_QUOTE_INDENT && word[1] != '>') || *text == '>' ||
              *text == '`' || *text == '|')
@@ -138,7 +138,9 @@ static const char *skip_prefix(const char *text)
         rest = skip_one_of(text, word_forms);
     if (rest || !isalpha((unsigned char)*text) || (rest = skip_package_name(text)))
         return rest;
-    return strchr(text, '\t') && (rest = skip_one_of(text, column_forms)) ? rest : skip_one_of(text, month_forms);
+    if (strchr(text, '\t') && (rest = skip_one_of(text, column_forms)))
+        return rest;
+    return text[1] && text[2] && text[3] == ' ' ? skip_one_of(text, month_forms) : NULL;
 }
 
 const char *strip_prefixes(const char *text)

@@ -1,14 +1,12 @@
 /* ninja's lines, and the steps of CMake's makefiles, which look much the same. */
 #include "../line.h"
 
-#include <ctype.h>
-
 static const char *read_count(const char *text, unsigned *count)
 {
     while (*text == ' ')
         text++;
     const char *start = text;
-    for (*count = 0; isdigit((unsigned char)*text) && text - start < 9; text++)
+    for (*count = 0; *text >= '0' && *text <= '9' && text - start < 9; text++)
         *count = *count * 10 + (*text - '0');
     return text > start ? text : NULL;
 }
