@@ -26,16 +26,19 @@ static bool matches_nearby(const struct tb_patterns *patterns, const struct fail
 /* Such a rule explains nothing: its `why` is the same error in GCC's or GNU ld's words. */
 static bool is_wording(const struct tb_rule *rule)
 {
-    return !rule->from_site && tb_equal(rule->kind, "wording");
+    return !rule->from_site && rule->why && tb_equal(rule->kind, "wording");
 }
 
 char *advice_reword(const struct tb_rules *rules, const char *message)
 {
     TB_CLEANUP(tb_strv_done) struct tb_strv groups = {0};
 
-    for (const struct tb_rule *rule = rules->items; rule < rules->items + rules->count; rule++)
+    for (size_t i = 0; i < rules->count; i++) {
+        const struct tb_rule *rule = &rules->items[i];
+
         if (is_wording(rule) && tb_patterns_match(&rule->match, message, &groups))
             return tb_template_fill(rule->why, &groups);
+    }
     return NULL;
 }
 
