@@ -92,7 +92,8 @@ _TIME_ like 90s, 45m or 1h30m.
 	*tbuild.conf*(5).
 
 *--rules* _DIR_
-	Add the diagnosis rules in the .rules files of _DIR_ to the built-in ones.
+	Add the diagnosis rules in the .rules files of _DIR_, and the descriptions of
+	packages in its .pkg files, to the built-in ones.
 
 *--sysroot* _DIR_
 	Read the board's and the CUDA toolkit's files below _DIR_. Memory, processes
@@ -170,7 +171,7 @@ The command's own, or:
 # ENVIRONMENT
 
 *MAX_JOBS*
-	In a PyTorch build, the most jobs to run at once. Below that, or below the
+	For PyTorch or an extension, the most jobs to run at once. Below that, or the
 	command's own *-j*, only memory holds a job back.
 
 *NO_COLOR*, *TERM*
@@ -206,6 +207,12 @@ Check a PyTorch tree, then build it:
 ```
 tbuild doctor
 tbuild -- python3 setup.py install
+```
+
+Install an extension, compiled for the GPU here alone:
+
+```
+tbuild -- pip install -v flash-attn --no-build-isolation
 ```
 
 Build overnight within 6 GiB, and look in the morning:

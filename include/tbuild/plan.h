@@ -2,7 +2,7 @@
 #ifndef TBUILD_PLAN_H
 #define TBUILD_PLAN_H
 
-#include "tbuild/facts.h"
+#include "tbuild/packages.h"
 
 /* Whether a variable steers builds. These are handed through sudo and shown in reports, so none may be a secret. */
 bool tb_plan_is_build_variable(const char *name);
@@ -28,7 +28,23 @@ struct tb_finding {
     char *kind, *text, *remedy; /* the remedy may be NULL, and may end in a `command` */
 };
 
+/* What an installed package should be like. */
+struct tb_expectation {
+    char *package;
+    char *modules;       /* to import, separated by spaces; NULL for those that it installs */
+    char *switch_advice; /* how to insist on CUDA, or NULL */
+    bool left_out;       /* the build is known to leave it out */
+    bool fetched;        /* so the installer may keep its wheel */
+    bool cuda;           /* it should hold code for an NVIDIA GPU */
+    bool torch;          /* which must be imported first */
+    bool guessed;        /* it may be no extension at all */
+};
+
 struct tb_plan {
+    char *package;            /* as in the facts, or NULL */
+    uint64_t nvcc_thread_kib; /* what nvcc needs for one architecture of a heavy file; 0 if unknown */
+    struct tb_expectation *expectations;
+    size_t expectation_count;
     struct tb_change *changes;
     struct tb_finding *findings;
     size_t change_count, finding_count;
@@ -45,7 +61,8 @@ struct tb_fixes {
 };
 
 struct tb_plan_request {
-    bool no_env, gated, may_replace_command;
+    const struct tb_packages *packages; /* whose signatures the facts were read with */
+    bool no_env, gated, fix;
     uint64_t memory_kib;          /* the build's limit, or 0 */
     const struct tb_fixes *fixes; /* or NULL; the facts must have been read with their variables as overrides */
 };
@@ -56,6 +73,20 @@ void tb_plan_add_finding(struct tb_plan *plan, enum tb_level level, const char *
                          const char *remedy);
 bool tb_plan_refuses(const struct tb_plan *plan);
 void tb_plan_done(struct tb_plan *plan);
+
+/* After an install */
+
+enum tb_check { TB_CHECK_OK, TB_NOT_CHECKED, TB_CHECK_FAILED }; /* the later, the worse */
+
+struct tb_package_check {
+    enum tb_check import, gpu_code;
+    char *text; /* the caller's */
+};
+
+/* `error` is the last that Python printed. */
+struct tb_package_check tb_judge_package(const struct tb_expectation *expected, const struct tb_package_trial *trial,
+                                         const char *error, const struct tb_gpu_code *code,
+                                         const struct tb_versions *gpus);
 
 /* Wheels */
 

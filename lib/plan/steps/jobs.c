@@ -4,10 +4,8 @@
 #include <string.h>
 
 enum {
-    HEAVY_JOB_KIB = 2 << 20, /* PyTorch's heavy files take 1.3 to 2 GiB each, and come in runs */
     DISTCC_REMOTE_SLOTS = 4, /* distcc's defaults */
     DISTCC_LOCAL_SLOTS = 2,
-    MOST_JOBS = 1024,
 };
 
 /* [user@]host[:port][/slots][,options] */
@@ -42,13 +40,12 @@ static bool mentions_distcc(const char *value)
     return value && strstr(value, "distcc");
 }
 
-static void plan_distcc(struct planner *planner, unsigned slots)
+static void check_distcc(struct planner *planner)
 {
     static const char *const routes[] = {"CXX", "CMAKE_CXX_COMPILER", "CMAKE_CXX_COMPILER_LAUNCHER", "CCACHE_PREFIX",
                                          "PATH"};
     bool routed = false;
 
-    offer_value(planner, "MAX_JOBS", WORDS(planner, "%u", slots), "the slots in DISTCC_HOSTS");
     for (size_t i = 0; i < TB_COUNT(routes); i++)
         routed |= mentions_distcc(given_value(planner, routes[i])) || mentions_distcc(cached_value(planner, routes[i]));
     if (!routed)
@@ -56,34 +53,46 @@ static void plan_distcc(struct planner *planner, unsigned slots)
                  "with ccache, set CCACHE_PREFIX=distcc; without it, `export CMAKE_CXX_COMPILER_LAUNCHER=distcc`");
 }
 
-/* Without the gate, the count must be safe when every job is a heavy one. */
-static void plan_fixed_count(struct planner *planner)
+uint64_t room_kib(const struct planner *planner)
 {
     const struct tb_memory *memory = &planner->facts->memory;
-    uint64_t room_kib =
-        memory->limit_kib ? TB_MIN(memory->limit_free_kib, memory->available_kib) : memory->available_kib;
-    unsigned cores = planner->facts->cores;
+    uint64_t room = memory->limit_kib ? TB_MIN(memory->limit_free_kib, memory->available_kib) : memory->available_kib;
 
-    if (planner->request->memory_kib)
-        room_kib = TB_MIN(room_kib, planner->request->memory_kib);
-    offer_value(planner, "MAX_JOBS", WORDS(planner, "%u", (unsigned)TB_CLAMP(room_kib / HEAVY_JOB_KIB, 1, cores)),
-                WORDS(planner, "for %s of memory and %u cores, at up to %s a job", tb_size_label(room_kib).text, cores,
-                      tb_size_label(HEAVY_JOB_KIB).text));
+    return planner->request->memory_kib ? TB_MIN(room, planner->request->memory_kib) : room;
 }
 
-void plan_jobs(struct planner *planner)
+/* Without the gate, the count must be safe when every job is a heavy one. */
+struct job_count count_jobs(struct planner *planner, struct job_needs needs)
 {
-    const char *jobs = given_value(planner, "MAX_JOBS");
-    unsigned slots = distcc_slots(given_value(planner, "DISTCC_HOSTS"));
+    unsigned cores = planner->facts->cores;
+    uint64_t room = room_kib(planner), jobs = TB_MIN(room / needs.job_kib, cores / needs.cores_per_job);
+
+    if (planner->request->gated)
+        return (struct job_count){cores, "one for each core; jobs wait while memory is short"};
+    return (struct job_count){TB_MAX(jobs / needs.builders, 1),
+                              WORDS(planner, "for %s of memory and %u cores, at up to %s a job",
+                                    tb_size_label(room).text, cores, tb_size_label(needs.job_kib).text)};
+}
+
+/* A count becomes -j, which would take ninja or make out of the jobserver. */
+bool may_set_count(struct planner *planner)
+{
+    const char *jobs = given_value(planner, "MAX_JOBS"), *flags = given_value(planner, "MAKEFLAGS");
 
     if (jobs && !tb_is_number(jobs))
         add_warning(planner, "bad-max-jobs", WORDS(planner, "MAX_JOBS is \"%s\", which is not a number", jobs),
                     "`unset MAX_JOBS`");
+    return !flags || !strstr(flags, "--jobserver-");
+}
+
+void plan_jobs(struct planner *planner)
+{
+    unsigned slots = distcc_slots(given_value(planner, "DISTCC_HOSTS"));
+    struct job_count count = slots > 0 ? (struct job_count){slots, "the slots in DISTCC_HOSTS"}
+                                       : count_jobs(planner, (struct job_needs){HEAVY_JOB_KIB, 1, 1});
+
+    if (may_set_count(planner))
+        offer_value(planner, "MAX_JOBS", WORDS(planner, "%u", count.jobs), count.reason);
     if (slots > 0)
-        plan_distcc(planner, slots);
-    else if (planner->request->gated)
-        offer_value(planner, "MAX_JOBS", WORDS(planner, "%u", planner->facts->cores),
-                    "one for each core; jobs wait while memory is short");
-    else
-        plan_fixed_count(planner);
+        check_distcc(planner);
 }
