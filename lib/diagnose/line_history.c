@@ -95,12 +95,25 @@ bool history_went_on(const struct line_history *history, uint64_t after, bool an
     return false;
 }
 
+bool history_ran_nvcc(const struct line_history *history)
+{
+    const struct past_line *past, *next = NULL;
+
+    for (size_t age = 0; (past = history_at(history, age)); age++, next = past) {
+        if (past->kind == TB_LINE_NINJA_FAILED)
+            return next && next->quoted && strstr(next->text, "nvcc ");
+        if (past->kind == TB_LINE_STEP || past->kind == TB_LINE_NINJA_STEP)
+            return strstr(past->text, "nvcc ") || strstr(past->text, " CUDA object ") || strstr(past->text, " NVCC ");
+    }
+    return false;
+}
+
 char *history_latest_unit(const struct line_history *history)
 {
-    const struct past_line *past;
+    const struct past_line *past = history_at(history, 0);
     struct tb_source_location location;
 
-    if (strstr(history_at(history, 0)->text, " reference to "))
+    if (!past || strstr(past->text, " reference to "))
         return NULL; /* the linker names a source file, but its job is another */
     for (size_t age = 0; (past = history_at(history, age)) && !is_boundary(past->kind); age++) {
         bool located = tb_location_read_introduced(past->text, &location);

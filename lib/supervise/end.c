@@ -81,13 +81,27 @@ static void add_stop_reason(const struct tb_end *end, const char *kind, const ch
     diagnosis->remedy.fewer_jobs = end->reason == TB_END_TOO_MANY_JOBS;
 }
 
+/* Only the rules know which variable this package reads. */
+static void add_how_to_name_one_arch(const struct tb_diagnoser *diagnoser, const struct tb_diagnose_context *context,
+                                     struct tb_strv *advice)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv before = *advice;
+
+    *advice = (struct tb_strv){0};
+    for (size_t i = 0; i < before.count; i++) {
+        tb_strv_add(advice, before.items[i]);
+        if (i == 0)
+            tb_diagnoser_advise(diagnoser, context, "@own-architecture", advice);
+    }
+}
+
 void tb_end_conclude(const struct tb_end *end, const char *program, const struct tb_strv *vars,
                      struct tb_diagnoser *diagnoser, struct tb_run_result *result)
 {
     struct tb_exit exit = tb_end_exit(end);
     struct tb_diagnosis *diagnosis = &result->diagnosis;
     struct tb_diagnose_context context = {build_result(end, exit), vars, &result->facts,
-                                          exit.status == WEXITSTATUS(end->detail) ? exit.status : 0};
+                                          exit.status == WEXITSTATUS(end->detail) ? exit.status : 0, &result->command};
 
     tb_diagnosis_done(diagnosis);
     tb_diagnoser_finish(diagnoser, &context, diagnosis);
@@ -98,6 +112,8 @@ void tb_end_conclude(const struct tb_end *end, const char *program, const struct
         tb_strv_done(&diagnosis->advice); /* it would be on how to save a whole log */
     if (exit.stop_kind && !(diagnosis->cause.text && end->reason == TB_END_EXITED))
         add_stop_reason(end, exit.stop_kind, program, result);
+    if (end->many_archs)
+        add_how_to_name_one_arch(diagnoser, &context, &diagnosis->advice);
 }
 
 void tb_end_done(struct tb_end *end)

@@ -23,6 +23,7 @@ struct tb_end {
     int detail; /* EXITED: the wait status. CANNOT_RUN, CANNOT_SUPERVISE: errno. CANCELLED: the signal */
     char *text; /* for the stop reason; owned, or NULL */
     struct tb_strv advice;
+    bool many_archs; /* JOB_TOO_BIG: the first advice is to compile for fewer GPU architectures */
     /* A failed tool that the gate could not reach was sent SIGTERM, and exits as if it were interrupted. */
     bool interrupted_make, interrupted_ninja;
 };

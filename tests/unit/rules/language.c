@@ -155,7 +155,7 @@ static const struct {
     const char *problem;
 } folders[] = {
     {"other/a.rules", -ENOENT, "site: No such file or directory"},
-    {"site/README", -ENOENT, "site: no file in it is named *.rules"},
+    {"site/README", -ENOENT, "site: no file in it is named *.rules or *.pkg"},
     {"site/a.rules/b", -EINVAL, "site/a.rules: not a regular file"},
 };
 

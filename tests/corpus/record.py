@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Builds each project of projects.py that has no log yet, with real tools, and writes the answers to answers.tsv.
+If there is no faults.txt, it also writes that, with what each tool says of each fault of faults.py.
 
-usage: tests/corpus/record
+usage: tests/corpus/record.py
 The unit suite diagnose-corpus checks the logs against the answers, and needs none of the tools.
 """
 import os
@@ -11,9 +12,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from faults import FAULTS
 from projects import MISREAD, PROJECTS, Script
 
 HERE = Path(__file__).resolve().parent
+FAULT_LINES = 30  # what follows is lists of candidates
 
 
 def build(project: Script) -> str:
@@ -38,7 +41,18 @@ def answer(project: Script) -> str:
     return "\t".join([project.name, outcome, project.cause or "", project.remedy or ""]).rstrip() + "\n"
 
 
+def record_faults() -> str:
+    sections = []
+    for fault in FAULTS:
+        for command in fault.commands:
+            log = build(Script(fault.kind, command, {"a.cpp": fault.source + "\n", **fault.files}, "."))
+            sections.append(f"== {fault.kind} {' '.join(command.split())}\n" + "".join(log.splitlines(True)[:FAULT_LINES]))
+    return "# Written by ./record from faults.py. Each section starts with its kind and its command.\n" + "".join(sections)
+
+
 def main() -> None:
+    if not (HERE / "faults.txt").exists():
+        (HERE / "faults.txt").write_text(record_faults())
     for project in PROJECTS:
         log = HERE / "logs" / f"{project.name}.log"
         if not log.exists():
