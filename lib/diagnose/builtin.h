@@ -1,10 +1,9 @@
-/* builtin.h: the files of data/, as embed-rules.sh builds them into the program. */
+/* builtin.h: the files of data/, as lib/rules/embed.sh builds them into the program. */
 #ifndef TBUILD_DIAGNOSE_BUILTIN_H
 #define TBUILD_DIAGNOSE_BUILTIN_H
 
-extern const struct rule_file {
-    const char *name; /* NULL in the last row */
-    const unsigned char *text;
-} builtin_rule_files[];
+#include "tbuild/rules.h"
+
+extern const struct tb_builtin_file builtin_rule_files[];
 
 #endif

@@ -118,7 +118,7 @@ struct tb_rules *tb_rules_new(void)
     struct tb_rules *rules = tb_alloc(sizeof *rules);
     TB_CLEANUP(tb_buf_done) struct tb_buf problem = {0};
 
-    for (const struct rule_file *file = builtin_rule_files; file->name; file++)
+    for (const struct tb_builtin_file *file = builtin_rule_files; file->name; file++)
         tb_rules_parse(rules, file->name, (const char *)file->text, false, &problem); /* the tests check these */
     return rules;
 }

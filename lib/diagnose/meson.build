@@ -8,7 +8,7 @@ endforeach
 lib_sources += custom_target('builtin_rules',
   input: rule_files,
   output: 'builtin_rules.c',
-  command: [find_program('embed-rules.sh'), '@INPUT@'],
+  command: [embed, 'builtin_rule_files', '@INPUT@'],
   capture: true)
 
 foreach name : ['advice', 'attribute', 'describe', 'diagnoser', 'diagnosis', 'earlier', 'error', 'errors', 'follow_make',

@@ -59,7 +59,7 @@ static void check_every_rule(check_function *check)
     const struct tb_rule *rule = builtin_rules()->items;
     TB_CLEANUP(tb_buf_done) struct tb_buf faults = {0};
 
-    for (const struct rule_file *file = builtin_rule_files; file->name; file++) {
+    for (const struct tb_builtin_file *file = builtin_rule_files; file->name; file++) {
         TB_AUTO_FREE char *path = tb_format(SOURCE_ROOT "/lib/diagnose/data/%s", file->name);
         TB_CLEANUP(tb_buf_done) struct tb_buf text = {0};
 

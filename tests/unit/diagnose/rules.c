@@ -7,7 +7,7 @@
 
 START_TEST(builtin_files_are_sound)
 {
-    for (const struct rule_file *file = builtin_rule_files; file->name; file++) {
+    for (const struct tb_builtin_file *file = builtin_rule_files; file->name; file++) {
         struct tb_rules *rules = tb_alloc(sizeof *rules);
         struct tb_buf problem = {0};
         int status = tb_rules_parse(rules, file->name, (const char *)file->text, true, &problem);
