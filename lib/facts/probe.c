@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OUTPUT_LIMIT = 1 << 20, KILL_GRACE_MS = 100 };
+enum { OUTPUT_LIMIT = 1 << 20, KILL_GRACE_MS = 100, EXTRA_MS = 1000, MOST_EXTRAS = 12 };
 
 static void start(struct probe *probe, const struct probe_setting *setting, struct tb_spawn spawn)
 {
@@ -79,10 +79,24 @@ static bool exits_by(struct probe *probe, uint64_t deadline_ms)
     }
 }
 
+/* On a busy machine a program is late without being stuck. */
+static bool exits_in_time(struct probe *probe)
+{
+    struct tb_process process;
+    bool exited = exits_by(probe, probe->deadline_ms);
+
+    for (int extras = 0; !exited && probe->deadline_ms > 0 && extras < MOST_EXTRAS; extras++) {
+        if (tb_cancel_signal() != 0 || tb_process_read(probe->pid, &process) < 0 || process.state != 'R')
+            return has_exited(probe);
+        exited = exits_by(probe, tb_clock_ms() + EXTRA_MS);
+    }
+    return exited;
+}
+
 const char *probe_finish(struct probe *probe)
 {
     if (probe->pid > 0) {
-        probe->cut_short = !exits_by(probe, probe->deadline_ms);
+        probe->cut_short = !exits_in_time(probe);
         kill(-probe->pid, SIGKILL);
         /* One that is stuck inside a driver does not die even of that. */
         for (uint64_t until_ms = tb_clock_ms() + KILL_GRACE_MS;

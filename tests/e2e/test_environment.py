@@ -290,3 +290,15 @@ def test_nvcc_gets_the_chosen_compiler_where_the_default_is_too_new(machine, pyt
     machine.gcc("10.4.0", "-10")
     done = machine.build(env={"CC": "gcc-10", "CXX": "g++-10"})
     assert done.inherited.get("CUDAHOSTCXX") == (str(machine.bin / "g++-10") if wanted else None)
+
+
+def test_a_program_that_is_late_but_at_work_is_waited_for(machine, project):
+    project.write(machine.bin / "nvidia-smi", f"""
+        #!{machine.bin}/python3
+        import os, sys, time
+        began = time.monotonic()
+        while "compute_cap" in sys.argv[1] and time.monotonic() < began + 3.5:
+            os.sched_yield()
+        print("8.6")
+        """)
+    assert machine.doctor().report["facts"]["gpu_archs"] == "8.6"

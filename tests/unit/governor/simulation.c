@@ -4,7 +4,12 @@
 
 #define MIB ((uint64_t)1024)
 
-enum { SEEDS = 150, JOBS = 60, STEP_MS = 5, EVICTION_MS = 20, LONGEST_MS = 36000000 };
+#ifdef __SANITIZE_ADDRESS__
+enum { SEEDS = 20 }; /* each takes ten times as long, and the governor allocates nothing */
+#else
+enum { SEEDS = 150 };
+#endif
+enum { JOBS = 60, STEP_MS = 5, EVICTION_MS = 20, LONGEST_MS = 36000000 };
 
 struct job {
     struct tb_job governed;
