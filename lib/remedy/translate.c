@@ -145,9 +145,9 @@ void tb_remedy_translate(struct tb_plan_fix *ret, const struct tb_remedy *remedy
         lower_jobs(&work, command);
 }
 
-void tb_plan_fix_done(struct tb_plan_fix *remedy)
+void tb_plan_fix_done(struct tb_plan_fix *fix)
 {
-    tb_strv_done(&remedy->vars);
-    tb_strv_done(&remedy->overruled);
-    tb_strv_done(&remedy->command);
+    tb_strv_done(&fix->vars);
+    tb_strv_done(&fix->overruled);
+    tb_strv_done(&fix->command);
 }

@@ -11,7 +11,7 @@ struct tb_output_watch {
     struct reaction *pending;
 };
 
-void tb_output_watch_on_event(void *watch, const struct tb_log_event *event);
+void tb_output_watch_on_event(void *data, const struct tb_log_event *event);
 struct tb_end tb_output_watch_step(struct tb_output_watch *watch);
 void tb_output_watch_done(struct tb_output_watch *watch);
 
