@@ -2,6 +2,7 @@
 
 const struct command commands[] = {
     {"explain", explain_main, "Name the cause of a failure in a saved log"},
+    {"replay", replay_main, "Run the job that failed again, or try remedies on it"},
     {"doctor", doctor_main, "Check the machine and the tree, or a wheel, and change nothing"},
     {"env", env_main, "Print the variables that a build would get, as export lines"},
     {"list", list_main, "List runs and services"},

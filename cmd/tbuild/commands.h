@@ -14,6 +14,7 @@ struct command {
 extern const struct command commands[]; /* those that the help lists; it ends with a zeroed row */
 
 int explain_main(int argc, char **argv);
+int replay_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int env_main(int argc, char **argv);
 int list_main(int argc, char **argv);

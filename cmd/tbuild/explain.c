@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 struct explain_flags {
-    bool json, markdown;
+    bool json, markdown, here;
     char *rules;
 };
 
@@ -12,6 +12,8 @@ static const struct tb_flag flags[] = {
     {"json", NULL, "Print the JSON report", &tb_flag_switch, offsetof(struct explain_flags, json)},
     {"markdown", NULL, "Print a bug report, without home folders or secrets", &tb_flag_switch,
      offsetof(struct explain_flags, markdown)},
+    {"here", NULL, "The log is this machine's: check the advice against it", &tb_flag_switch,
+     offsetof(struct explain_flags, here)},
     {"rules", "DIR", "Add the *.rules files in DIR to the built-in rules", &tb_flag_text,
      offsetof(struct explain_flags, rules)},
     {0},
@@ -25,7 +27,7 @@ static int explain(const char *operand, const struct explain_flags *chosen)
     TB_CLEANUP(tb_result_done) struct tb_run_result result = TB_RUN_RESULT_EMPTY;
     struct tb_buf page = {0};
 
-    if (tb_explain(tb_equal(operand, "-") ? NULL : operand, chosen->rules, &result) != 0)
+    if (tb_explain(tb_equal(operand, "-") ? NULL : operand, chosen->rules, chosen->here, &result) != 0)
         return EXIT_TBUILD;
     if (chosen->markdown)
         tb_report_markdown(&result, getenv("HOME"), &page);

@@ -1,6 +1,6 @@
 tbuild = executable('tbuild',
   'build.c', 'commands.c', 'doctor.c', 'env.c', 'explain.c', 'flags.c', 'help.c', 'list.c', 'log.c', 'main.c',
-  'report.c', 'status.c', 'stop.c',
+  'replay.c', 'report.c', 'status.c', 'stop.c',
   dependencies: libtbuild,
   install: true)
 

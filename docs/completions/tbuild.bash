@@ -31,12 +31,13 @@ _tbuild() {
     local cur prev words cword split
     _init_completion -s || return
 
-    local subcommands='explain doctor env list status log stop report'
-    local switches='--detach --fix --force --no-env --no-gate --queue --quiet'
+    local subcommands='explain replay doctor env list status log stop report'
+    local switches='--detach --fix --force --no-env --no-gate --prove --queue --quiet'
     local valued='--config --hang-timeout --memory --name --on-finish --report --rules --stop --sysroot --timeout'
     local options operands=runs first=2
     case $( ((cword > 1)) && echo "${words[1]}") in
-    explain) options='--json --markdown --rules' operands=files ;;
+    explain) options='--here --json --markdown --rules' operands=files ;;
+    replay) options='--memory --prove --rules --timeout' ;;
     doctor) options="--json $switches $valued" operands=command ;;
     env) options="$switches $valued" operands=command ;;
     list) options='--all --json' operands= ;;

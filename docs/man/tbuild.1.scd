@@ -42,9 +42,15 @@ _TIME_ like 90s, 45m or 1h30m.
 	With *eager*, stop at the first line that is recognised as an error, which
 	can end a healthy build. With *never*, let the command run to its own end.
 
+*--prove*
+	After a failure, run the failed compile or link job again with each likely
+	remedy, for ten minutes at most, and say which one passes. These replays
+	write only to a temporary folder.
+
 *--fix*
-	When the cause has a remedy that is only variables, a cache moved aside or
-	another try, apply it and run the command again. Each remedy is tried once.
+	The same as *--prove*. Then, when the remedy is only variables, an entry of
+	CMake's cache, a cache moved aside or another try, apply it and run the
+	command again. Each remedy is tried once.
 
 *--force*
 	Start in spite of a refusal.
@@ -109,10 +115,19 @@ _TIME_ like 90s, 45m or 1h30m.
 
 _RUN_ is a run's name or id. The default is the latest run.
 
-*explain* [*--json* | *--markdown*] [*--rules* _DIR_] _LOG_
+*explain* [*--json* | *--markdown*] [*--here*] [*--rules* _DIR_] _LOG_
 	Name the cause of a failure in a saved log, or for *-* in standard input.
 	*--markdown* prints a bug report, without home folders or anything that
-	looks like a secret. It exits with 0 whatever the answer is.
+	looks like a secret. *--here* says that the build ran on this machine, in
+	this folder, so that the advice can be checked against it. It exits with 0
+	whatever the answer is.
+
+*replay* [*--prove*] [*--timeout* _TIME_] [*--memory* _SIZE_] [*--rules* _DIR_] [_RUN_]
+	Run the compile or link job that made the run fail again, alone, in its
+	folder and with its variables, and exit with its status. What it writes goes
+	to a temporary folder. With *--prove*, go on to try remedies on it, by
+	default for ten minutes at most. It exits with 125 if there is no such job,
+	or its folder is gone.
 
 *doctor* [*--json*] [_OPTION_...] [*--* _COMMAND_ [_ARG_...] | _FILE_.whl]
 	Show what tbuild finds here, what it would change and what would stop the
@@ -192,7 +207,7 @@ The command's own, or:
 # FILES
 
 ~/.local/state/tbuild/runs/_ID_/
-	A run's build.log and report.json. Old records are pruned.
+	A run's build.log, report.json and failed-job. Old records are pruned.
 
 /var/lib/tbuild/
 	The same for system services.

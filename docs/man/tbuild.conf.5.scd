@@ -46,7 +46,7 @@ Root refuses a file that is not root's, or that its group or others can write.
 *Memory=*, *Stop=*, *Timeout=*, *HangTimeout=*, *Report=*, *OnFinish=*, *Name=*, *Rules=*, *Sysroot=*
 	As the options of *tbuild*(1). *Name=* defaults to the file's name.
 
-*Fix=*, *Force=*, *NoEnv=*, *NoGate=*, *Quiet=*, *Detach=*, *Queue=*
+*Prove=*, *Fix=*, *Force=*, *NoEnv=*, *NoGate=*, *Quiet=*, *Detach=*, *Queue=*
 	The same, with yes or no. In a service, *Queue=* defaults to yes.
 
 # EXAMPLE

@@ -17,6 +17,12 @@
 #define TB_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define TB_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define TB_CLAMP(value, low, high) TB_MIN(TB_MAX(value, low), high)
+#define TB_SWAP(a, b)          \
+    do {                       \
+        __typeof__(a) was = a; \
+        (a) = b;               \
+        (b) = was;             \
+    } while (0)
 #define TB_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define TB_NEVER_NULL __attribute__((returns_nonnull))
 
@@ -67,6 +73,8 @@ struct tb_strv {
 
 void tb_strv_add(struct tb_strv *list, const char *text);
 void tb_strv_take(struct tb_strv *list, char *text);
+void tb_strv_insert(struct tb_strv *list, size_t at, const char *text);
+void tb_strv_remove(struct tb_strv *list, size_t at);
 void tb_strv_add_all(struct tb_strv *list, char *const *items);
 void tb_strv_split(struct tb_strv *list, const char *text, const char *separators); /* skips empty parts */
 bool tb_strv_has(const struct tb_strv *list, const char *text);
@@ -133,6 +141,7 @@ int tb_write_atomically(const char *path, const char *bytes, size_t length);
 /* The same without waiting for the disk: readers see the old content or the new, but a power cut may leave neither. */
 int tb_write_unsynced(const char *path, const char *bytes, size_t length);
 int tb_make_folders(const char *path, mode_t mode);
+void tb_remove_tree(const char *path);
 void tb_close_all_but(const int *kept, size_t count);
 char *tb_find_program(const char *name, const char *search_path); /* as execvp would; NULL when there is none */
 char *tb_own_program(void);                                       /* without links; NULL where there is no /proc */

@@ -165,6 +165,8 @@ struct tb_cache {
     struct tb_versions archs, ptx_archs; /* in the generated build files */
 };
 
+int tb_cache_read_entries(const char *build_folder, struct tb_strv *entries); /* of any project */
+
 #define TB_CACHE_ASKED_FILE "tbuild-switches.txt"
 
 /* The machine */
@@ -257,6 +259,34 @@ void tb_facts_list(const struct tb_facts *facts, struct tb_strv *list); /* adds 
 /* The name of the package that is built, or of several the first that is likely to be compiled; or NULL. */
 const char *tb_facts_package(const struct tb_facts *facts);
 void tb_facts_done(struct tb_facts *facts);
+
+/* Looking for what a failed build has missed. It only reads, uses no network, and takes 3 s at most. */
+
+struct tb_search {
+    struct tb_strv roots; /* in the order of preference */
+    struct tb_strv names; /* patterns for a file's name */
+    /* Says whether the search can end. It runs in a child. */
+    bool (*is_enough)(void *data, const char *path);
+    void *data;
+};
+
+struct tb_survey_query {
+    struct tb_search search;     /* none without names */
+    const char *python, *module; /* either may be NULL */
+    struct tb_strv packages;     /* to ask apt about */
+    const struct tb_strv *vars;
+};
+
+struct tb_survey {
+    struct tb_strv files;
+    bool searched_all;
+    enum { TB_MODULE_UNKNOWN, TB_MODULE_ABSENT, TB_MODULE_PRESENT } module;
+    struct tb_strv packages; /* NAME=installed, available or lacking, for those of which that is known */
+};
+
+struct tb_survey tb_survey(const struct tb_survey_query *query);
+void tb_survey_done(struct tb_survey *survey);
+tb_version tb_toolkit_version(const char *home); /* by its files alone */
 
 /* What a Python's pip would install. */
 struct tb_wheel_target {

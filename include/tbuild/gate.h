@@ -58,6 +58,24 @@ bool tb_driver_is_input(char *const *argument, const struct tb_driver_files *fil
 /* Adds the arguments, with the words of each response file in its place. Fails on one that cannot be read twice. */
 int tb_driver_expand(char *const *arguments, struct tb_strv *expanded);
 
+bool tb_is_configure_probe(const char *path); /* by its name, a file of CMake's, meson's or autoconf's test compiles */
+
+/* A job that failed, with all that it takes to run it again. */
+struct tb_failed_job {
+    struct tb_strv command;   /* empty for no job. Response files have been read into it */
+    struct tb_strv variables; /* only those that are known to affect a compiler */
+    char *directory;
+    int exit_status;
+};
+
+enum { TB_FAILED_JOB_MAX = 4 << 20 }; /* bytes, when encoded */
+
+/* In this form the gate sends it and a record keeps it. It leaves the other variables out. */
+void tb_failed_job_encode(const struct tb_failed_job *job, struct tb_buf *bytes);
+/* -EINVAL unless the bytes are whole, and the command is a compile or link job. */
+int tb_failed_job_decode(const struct tb_buf *bytes, struct tb_failed_job *ret);
+void tb_failed_job_done(struct tb_failed_job *job);
+
 struct tb_nvcc_job {
     uint32_t archs, threads; /* the threads that it will really use: at most one for each architecture */
 };
@@ -113,6 +131,7 @@ enum tb_gate_word {
     TB_GATE_COMMIT,   /* its output can be held back no longer; may it stop being restartable? */
     TB_GATE_CLEARED,  /* after EVICT: nothing of the job is left, and it waits again */
     TB_GATE_KILLED,   /* SIGKILL ended a part of the job; may it run again? */
+    TB_GATE_FAILED,   /* a part of the encoded job, which has failed. The last is the one that is not full */
     TB_GATE_FINISHED, /* the job has ended, and its wrapper exits */
     /* To a wrapper */
     TB_GATE_WAIT,
@@ -140,6 +159,7 @@ struct tb_gate_message {
     uint32_t word;
     uint32_t abilities;        /* REQUEST: enum tb_ability */
     bool succeeded;            /* FINISHED */
+    uint32_t part_length;      /* FAILED */
     uint64_t peak_kib;         /* FINISHED, KILLED: of the job's largest process */
     uint64_t jobs_after_ticks; /* TOOL_FAILED: children no younger than this were inherited through exec */
     uint64_t key;              /* REQUEST: the same for the same job in a later build */
@@ -148,6 +168,7 @@ struct tb_gate_message {
     char package_file[256];    /* REQUEST: what to call the job in a package */
     char file[256];            /* REQUEST: what to call the job */
     char output[1000];         /* REQUEST, LEFT_FOLDER: an absolute path, or empty */
+    char part[1024];           /* FAILED */
 };
 
 /* The supervisor listens at both. A sandbox tends to hide one or the other: the network's names, or /tmp. */

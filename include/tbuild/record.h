@@ -1,8 +1,8 @@
 /* record.h: what a run leaves on disk, and how to find it again.
  *
  * A record is the folder STATE/runs/ID. It holds run.json (what was started), build.log, live.json (how far it has
- * come) and draft.json, which report.json replaces at the end. The supervisor locks run.json, so a record with no lock
- * and no report belongs to a run that was interrupted. */
+ * come) and draft.json, which report.json replaces at the end. failed-job is for its owner's eyes alone. The supervisor
+ * locks run.json, so a record with no lock and no report belongs to a run that was interrupted. */
 #ifndef TBUILD_RECORD_H
 #define TBUILD_RECORD_H
 
@@ -60,6 +60,8 @@ bool tb_record_is_live(const char *folder);
 int tb_record_supervisor(const char *folder, pid_t *ret);
 /* Opens the log for reading. Returns the descriptor, or a negative errno. */
 int tb_record_open_log(const char *folder);
+/* Reads the job that made the run fail, and who owns that file. -ENOENT if there is none, -EINVAL if it is damaged. */
+int tb_record_load_job(const char *folder, struct tb_failed_job *ret, struct tb_user *ret_owner);
 /* Copies the log to standard output, and with `follow` goes on until the run ends. */
 int tb_record_print_log(const char *folder, bool follow);
 /* Cancels the run, as Ctrl-C would, and waits for its end. Fails as tb_record_supervisor does, or with -ETIMEDOUT. */

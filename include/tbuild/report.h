@@ -3,6 +3,7 @@
 #define TBUILD_REPORT_H
 
 #include "tbuild/diagnose.h"
+#include "tbuild/gate.h"
 #include "tbuild/governor.h"
 #include "tbuild/plan.h"
 
@@ -13,7 +14,7 @@ enum tb_run_state { TB_UNRECORDED, TB_WAITING, TB_RUNNING, TB_FINISHED, TB_INTER
 
 /* As in JSON. The first of the first two is NULL. */
 extern const char *const tb_outcome_names[TB_OUTCOMES], *const tb_run_state_names[TB_RUN_STATES];
-extern const char *const tb_level_names[TB_REFUSAL + 1];
+extern const char *const tb_level_names[TB_REFUSAL + 1], *const tb_certainty_names[TB_PROVED + 1];
 
 /* Why tbuild ended or never began the build, where the log does not say. */
 struct tb_stop_reason {
@@ -78,6 +79,8 @@ struct tb_run_result {
 
     bool diagnosed;
     struct tb_diagnosis diagnosis;
+    struct tb_failed_job failed_job; /* the one that printed the cause. It is not read back from a report */
+    bool offers_replay;
     struct tb_failed_attempt *attempts;
     size_t attempt_count;
     struct tb_import_check import_check;
@@ -131,6 +134,8 @@ void tb_result_parse(const json_t *report, struct tb_run_result *ret);
 
 /* The last screen: safe for a terminal, and within 80 by 24 where the cause allows. */
 void tb_report_text(const struct tb_run_result *result, bool colour, struct tb_buf *out);
+/* Only its advice and notes. */
+void tb_report_advice(const struct tb_run_result *result, bool colour, struct tb_buf *out);
 /* What a maintainer asks for in a bug report, without home folders or anything that looks like a secret. */
 void tb_report_markdown(const struct tb_run_result *result, const char *home /* or NULL */, struct tb_buf *out);
 /* One self-contained page, for a finished or a running build. Its size does not grow with the build's length. */

@@ -100,9 +100,11 @@ enum tb_action {
     TB_ACTION_FEWER_JOBS,
     TB_ACTION_RETRY,
     TB_ACTION_LEARN,
+    TB_ACTION_CHECK,
+    TB_ACTION_PROVE,
 };
 
-/* One `advice`, `fix` or `learn` line. */
+/* One `advice`, `fix`, `learn`, `check` or `prove` line. */
 struct tb_rule_step {
     enum tb_action action;
     char *condition; /* or NULL */

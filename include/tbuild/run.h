@@ -46,7 +46,7 @@ struct tb_options {
     char *report, *sysroot, *rules, *name, *config, *on_finish;
     enum tb_stop_mode stop;
     uint64_t memory_kib, timeout_ms, hang_timeout_ms; /* 0: no limit */
-    bool no_env, no_gate, force, fix, detach, queue, quiet, json;
+    bool no_env, no_gate, force, fix, prove, detach, queue, quiet, json;
     struct tb_strv given; /* the names of those that the command line set */
 };
 
@@ -71,6 +71,9 @@ int tb_resume_detached(const char *handover_path);
 int tb_elevate(int argc, char **argv);
 int tb_run_elevated(struct tb_options *options);
 
+/* Runs the failed job of the record in this folder again. */
+int tb_replay(const char *folder, const struct tb_options *options);
+
 /* Looking without building. The first two return 0, or EXIT_TBUILD for a package file that cannot be read. */
 
 /* Plans a build, and changes nothing. Sets the result's outcome, facts and plan, and adds them to the page. */
@@ -84,7 +87,8 @@ enum { TB_MOST_INSTALLERS = 3 };
 int tb_judge_wheel(const char *file_name, struct tb_installer installers[TB_MOST_INSTALLERS]);
 void tb_installer_done(struct tb_installer *installer);
 
-/* Diagnoses a saved log, or for NULL standard input. The folder of rules may be NULL. */
-int tb_explain(const char *path, const char *rules_folder, struct tb_run_result *result);
+/* Diagnoses a saved log, or for NULL standard input. The folder of rules may be NULL. `is_from_here` lets it look at
+ * this machine. */
+int tb_explain(const char *path, const char *rules_folder, bool is_from_here, struct tb_run_result *result);
 
 #endif

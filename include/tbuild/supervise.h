@@ -16,7 +16,9 @@ struct tb_supervision {
     enum tb_stop_mode stop;
     uint64_t memory_kib, timeout_ms, hang_timeout_ms; /* 0: no limit */
     bool use_gate;
-    bool may_restart; /* whether ending the build is a remedy for too many jobs that the gate cannot reach */
+    bool may_restart;           /* whether ending the build is a remedy for too many jobs that the gate cannot reach */
+    const char *directory;      /* where the command runs, or NULL for here */
+    const struct tb_user *user; /* as whom, or NULL with the rights that tbuild has */
     const char *state_folder, *tree;
     const char *package;      /* by which job sizes are remembered, or NULL to go by the tree */
     uint64_t nvcc_thread_kib; /* what that package's files need for one architecture, or 0 */
@@ -33,8 +35,8 @@ struct tb_supervisor;
 
 /* It runs on tb_loop(), which must exist. */
 struct tb_supervisor *tb_supervisor_new(const struct tb_supervision *settings);
-/* Runs the command to its end, and sets the result's outcome, exit status, stop reason and diagnosis. The time limit,
- * the log and the figures run on from one call to the next. */
+/* Runs the command to its end, and sets the result's outcome, exit status, stop reason, diagnosis and failed job.
+ * The time limit, the log and the figures run on from one call to the next. */
 void tb_supervisor_run(struct tb_supervisor *supervisor, char *const *command, const struct tb_strv *vars);
 void tb_supervisor_free(struct tb_supervisor *supervisor);
 

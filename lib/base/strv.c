@@ -15,6 +15,21 @@ void tb_strv_add(struct tb_strv *list, const char *text)
     tb_strv_take(list, tb_strdup(text));
 }
 
+void tb_strv_insert(struct tb_strv *list, size_t at, const char *text)
+{
+    char *copy = tb_strdup(text);
+
+    tb_strv_take(list, copy);
+    memmove(list->items + at + 1, list->items + at, (list->count - 1 - at) * sizeof *list->items);
+    list->items[at] = copy;
+}
+
+void tb_strv_remove(struct tb_strv *list, size_t at)
+{
+    free(list->items[at]);
+    memmove(list->items + at, list->items + at + 1, (list->count-- - at) * sizeof *list->items);
+}
+
 void tb_strv_add_all(struct tb_strv *list, char *const *items)
 {
     for (; items && *items; items++)

@@ -23,30 +23,42 @@ static bool matches_nearby(const struct tb_patterns *patterns, const struct fail
            (failure->target && tb_patterns_match(patterns, failure->target, NULL));
 }
 
-/* Such a rule explains nothing: its `why` is the same error in GCC's or GNU ld's words. */
-static bool is_wording(const struct tb_rule *rule)
+/* Such a rule explains nothing. Its `why` is the same error in GCC's or GNU ld's words, or what it says is missing. */
+static bool is_reading(const struct tb_rule *rule)
 {
-    return !rule->from_site && rule->why && tb_equal(rule->kind, "wording");
+    return !rule->from_site && rule->why && tb_is_one_of(rule->kind, "wording wanted");
 }
 
-char *advice_reword(const struct tb_rules *rules, const char *message)
+static char *read_as(const struct tb_rules *rules, const char *kind, const char *message)
 {
     TB_CLEANUP(tb_strv_done) struct tb_strv groups = {0};
 
     for (size_t i = 0; i < rules->count; i++) {
         const struct tb_rule *rule = &rules->items[i];
 
-        if (is_wording(rule) && tb_patterns_match(&rule->match, message, &groups))
+        if (tb_equal(rule->kind, kind) && is_reading(rule) && tb_patterns_match(&rule->match, message, &groups))
             return tb_template_fill(rule->why, &groups);
     }
     return NULL;
+}
+
+char *advice_reword(const struct tb_rules *rules, const char *message)
+{
+    return read_as(rules, "wording", message);
+}
+
+char *advice_find_wanted(const struct tb_rules *rules, const char *message)
+{
+    TB_AUTO_FREE char *reworded = advice_reword(rules, message);
+
+    return read_as(rules, "wanted", reworded ? reworded : message);
 }
 
 static bool fits(struct adviser *adviser, const struct tb_rule *rule, const struct failure *failure, const char *text)
 {
     bool explains = rule->role.severity != TB_SEVERITY_NONE || (rule->role.control == TB_CONTROL_NONE && !rule->learns);
 
-    if (!explains || is_wording(rule) || !tb_patterns_match(&rule->match, text, &adviser->values) ||
+    if (!explains || is_reading(rule) || !tb_patterns_match(&rule->match, text, &adviser->values) ||
         tb_patterns_match(&rule->unless, text, NULL))
         return false;
     providers_look_up(&adviser->values);
@@ -155,6 +167,10 @@ static void take_step(const struct tb_rule_step *step, const struct tb_strv *val
         return;
     if (step->action == TB_ACTION_ADVISE)
         add_advice(&diagnosis->advice, text, values);
+    else if (step->action == TB_ACTION_CHECK && !diagnosis->wanted)
+        diagnosis->wanted = tb_strdup(text);
+    else if (step->action == TB_ACTION_PROVE && !tb_strv_has(&diagnosis->candidates, text))
+        tb_strv_add(&diagnosis->candidates, text);
     else
         add_assignment(remedy, step->action, text, values);
     remedy->fresh_cache |= step->action == TB_ACTION_FRESH_CACHE;
@@ -226,6 +242,25 @@ void advice_give(const struct adviser *adviser, const struct tb_rule *rule, stru
     if (advice->count > 0 && !tb_after(advice->items[0], "tbuild does not know")) {
         TB_AUTO_FREE char *first = advice->items[0];
 
-        advice->items[0] = tb_format("Likely fix: %s", first);
+        advice->items[0] = tb_format(TB_GUESS_PREFIX "%s", first);
     }
+}
+
+char *tb_diagnosis_revise(struct tb_diagnosis *diagnosis, const struct tb_rules *rules, const char *name,
+                          const struct tb_strv *values)
+{
+    for (size_t i = 0; i < values->count; i++)
+        tb_vars_put(&diagnosis->values, values->items[i]);
+
+    struct adviser adviser = {rules, .values = diagnosis->values};
+    const struct tb_rule *rule = find_shared(&adviser, name);
+    char *why = rule && rule->why ? tb_template_fill(rule->why, &adviser.values) : NULL;
+    if (!why)
+        return NULL;
+    tb_strv_done(&diagnosis->advice);
+    tb_remedy_done(&diagnosis->remedy);
+    take_steps(&adviser, rule, diagnosis);
+    for (size_t i = 0; i < diagnosis->advice.count; i++)
+        adapt_command(&diagnosis->advice.items[i], &adviser.values);
+    return why;
 }

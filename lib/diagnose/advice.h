@@ -12,6 +12,8 @@ struct adviser {
 
 /* The same error in the words of GCC or GNU ld, or NULL where it has no others. */
 char *advice_reword(const struct tb_rules *rules, const char *message);
+/* What an error says is missing, as "header cudnn.h"; or NULL. */
+char *advice_find_wanted(const struct tb_rules *rules, const char *message);
 /* The first rule that fits the failure, or NULL. What its match tells is left among the values. */
 const struct tb_rule *advice_find_rule(struct adviser *adviser, const struct failure *failure);
 /* Adds the rule's advice and its remedy to the diagnosis. */

@@ -114,6 +114,45 @@ static const struct provider std_headers[] = {
     {"vector", "vector"},
 };
 
+/* Libraries, by how the names of their functions start. */
+static const struct provider libraries[] = {
+    {"stdc++", "std:: operator __cxa_ __gxx_personality vtable"},
+    {"cublasLt", "cublasLt"},
+    {"cublas", "cublas"},
+    {"cudnn", "cudnn"},
+    {"cufft", "cufft"},
+    {"curand", "curand"},
+    {"cusolver", "cusolver"},
+    {"cusparse", "cusparse"},
+    {"cudart", "cuda"},
+    {"nccl", "nccl"},
+    {"nvrtc", "nvrtc"},
+    {"numa", "numa_"},
+    {"z", "deflate inflate compress uncompress crc32 adler32 gz zlib"},
+    {"zstd", "ZSTD_"},
+    {"png", "png_"},
+    {"jpeg", "jpeg_"},
+    {"sqlite3", "sqlite3_"},
+    {"curl", "curl_"},
+    {"ssl", "SSL_"},
+    {"crypto", "EVP_ SHA256 MD5_ OPENSSL_"},
+    {"m", "sin cos tan asin acos atan exp log pow sqrt cbrt erf hypot lround fma"},
+};
+
+const char *providers_find_library(const char *symbol)
+{
+    for (size_t i = 0; symbol && i < TB_COUNT(libraries); i++) {
+        for (const char *start = libraries[i].names; *start; start += strspn(start, " ")) {
+            size_t length = strcspn(start, " ");
+
+            if (strncmp(symbol, start, length) == 0)
+                return libraries[i].value;
+            start += length;
+        }
+    }
+    return NULL;
+}
+
 static bool has_name(const char *names, const char *name)
 {
     for (const char *slash = name; (slash = strchr(slash, '/')); slash++) {

@@ -48,6 +48,16 @@ static void add_no_cause(struct tb_diagnosis *diagnosis, const struct tb_diagnos
     }
 }
 
+static void settle_wanted(struct tb_diagnosis *diagnosis, const struct adviser *adviser, const struct error *error)
+{
+    if (tb_equal(diagnosis->wanted, "missing")) {
+        free(diagnosis->wanted);
+        diagnosis->wanted = advice_find_wanted(adviser->rules, error->message.data);
+    }
+    tb_strv_add_all(&diagnosis->values, adviser->values.items);
+    tb_vars_set(&diagnosis->values, "kind", diagnosis->cause.kind);
+}
+
 static void add_cause(struct tb_diagnosis *diagnosis, struct adviser *adviser, const struct failure *failure, bool live)
 {
     const struct tb_rule *rule = advice_find_rule(adviser, failure);
@@ -62,6 +72,7 @@ static void add_cause(struct tb_diagnosis *diagnosis, struct adviser *adviser, c
     }
     if (live && failure->error->role.origin == TB_FROM_COMPILER)
         advice_give_shared(adviser, "@keep-objects", diagnosis);
+    settle_wanted(diagnosis, adviser, failure->error);
 }
 
 static void add_other_failure(struct tb_diagnosis *diagnosis, struct adviser *adviser, const struct failure *failure)

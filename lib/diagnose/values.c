@@ -1,4 +1,5 @@
 #include "values.h"
+#include "providers.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -123,7 +124,52 @@ static bool is_nvcc_job(const struct failure *failure)
     return failure->error->after_nvcc && !failure->error->unit && !strstr(target, ".c");
 }
 
+/* What stands between the two marks, in the first of the lines after the error that has both; or NULL. */
+static char *find_between(const struct error *error, const char *opening, const char *closing)
+{
+    for (size_t i = error->context_count - error->lines_after; i < error->context_count; i++) {
+        const char *start = strstr(error->context[i].text, opening),
+                   *end = start ? strstr(start + strlen(opening), closing) : NULL;
+
+        if (end)
+            return tb_strndup(start + strlen(opening), end - start - strlen(opening));
+    }
+    return NULL;
+}
+
+static void take_value(struct tb_strv *values, const char *name, char *value)
+{
+    tb_vars_set(values, name, value);
+    free(value);
+}
+
+/* A flag in a linker's message has no quotes. */
+static char *find_first_quoted(const char *message)
+{
+    const char *quote = strchr(message, '\''), *dash = strstr(message, " -");
+
+    if (quote)
+        return tb_strndup(quote + 1, strcspn(quote + 1, "'"));
+    return dash ? tb_strndup(dash + 1, strcspn(dash + 1, " ")) : NULL;
+}
+
+/* As in "/lib/x86_64-linux-gnu/libm.so.6: error adding symbols". */
+static char *find_noted_library(const struct error *error)
+{
+    TB_AUTO_FREE char *path = find_between(error, "/", ": error adding symbols");
+    const char *name = path ? tb_after(tb_basename(path), "lib") : NULL;
+
+    return name && strstr(name, ".so") ? tb_strndup(name, strstr(name, ".so") - name) : NULL;
+}
+
 void values_set_failure(struct tb_strv *values, const struct failure *failure)
 {
+    const struct error *error = failure->error;
+
     tb_vars_set(values, "nvcc_job", is_nvcc_job(failure) ? "true" : NULL);
+    take_value(values, "quoted", find_between(error, "include \"", "\""));
+    take_value(values, "noted_header", find_between(error, "#include <", ">"));
+    take_value(values, "noted_library", find_noted_library(error));
+    take_value(values, "first_quoted", find_first_quoted(tb_buf_text(&error->message)));
+    tb_vars_set(values, "symbol_library", providers_find_library(tb_vars_get(values, "first_quoted")));
 }

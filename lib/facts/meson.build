@@ -4,5 +4,5 @@ lib_sources += files(
   'command/project.c', 'command/requirement.c', 'command/script.c', 'command/settle.c', 'command/uv.c',
   'command/wrapper.c',
   'machine/board.c', 'machine/gpu.c', 'machine/installed.c', 'machine/module.c', 'machine/python.c',
-  'machine/rocm.c', 'machine/toolkit.c', 'machine/tools.c', 'machine/torch.c', 'machine/wheel.c',
+  'machine/rocm.c', 'machine/search.c', 'machine/survey.c', 'machine/toolkit.c', 'machine/tools.c', 'machine/torch.c', 'machine/wheel.c',
   'tree/archive.c', 'tree/cache.c', 'tree/package.c', 'tree/source.c', 'tree/submodules.c')

@@ -24,7 +24,8 @@ static void start(struct probe *probe, const struct probe_setting *setting, stru
     pid_t pid = tb_spawn(&spawn);
     close(ends[1]);
     if (pid > 0)
-        *probe = (struct probe){.pid = pid, .fd = ends[0], .deadline_ms = tb_clock_ms() + setting->limit_ms};
+        *probe = (struct probe){
+            .pid = pid, .fd = ends[0], .deadline_ms = tb_clock_ms() + setting->limit_ms, .strict = setting->strict};
     else
         close(ends[0]);
 }
@@ -35,9 +36,10 @@ void probe_start(struct probe *probe, const struct probe_setting *setting, const
         start(probe, setting, (struct tb_spawn){.arguments = (char *const *)words});
 }
 
-void probe_start_function(struct probe *probe, const struct probe_setting *setting, void (*function)(void *))
+void probe_start_function(struct probe *probe, const struct probe_setting *setting, void (*function)(void *),
+                          void *data)
 {
-    start(probe, setting, (struct tb_spawn){.prepare = function});
+    start(probe, setting, (struct tb_spawn){.prepare = function, .data = data});
 }
 
 /* Returns whether there was any. */
@@ -85,7 +87,7 @@ static bool exits_in_time(struct probe *probe)
     struct tb_process process;
     bool exited = exits_by(probe, probe->deadline_ms);
 
-    for (int extras = 0; !exited && probe->deadline_ms > 0 && extras < MOST_EXTRAS; extras++) {
+    for (int extras = 0; !exited && !probe->strict && extras < MOST_EXTRAS; extras++) {
         if (tb_cancel_signal() != 0 || tb_process_read(probe->pid, &process) < 0 || process.state != 'R')
             return has_exited(probe);
         exited = exits_by(probe, tb_clock_ms() + EXTRA_MS);
@@ -119,6 +121,7 @@ const char *probe_answer(struct probe *probe)
 void probe_done(struct probe *probe)
 {
     probe->deadline_ms = 0;
+    probe->strict = true;
     probe_finish(probe);
     tb_buf_done(&probe->output);
 }

@@ -44,6 +44,7 @@ int tb_gate_receive(int fd, struct tb_gate_message *ret)
         return length < 0 && errno == EAGAIN ? -EAGAIN : -EPIPE;
     message.package_file[sizeof message.package_file - 1] = '\0';
     message.file[sizeof message.file - 1] = message.output[sizeof message.output - 1] = '\0';
+    message.part_length = TB_MIN(message.part_length, sizeof message.part);
     *ret = message;
     return 0;
 }

@@ -74,6 +74,16 @@ bool tb_is_gpu_source(const char *path)
     return has_ending(path, ".cu .hip");
 }
 
+bool tb_is_configure_probe(const char *path)
+{
+    static const char *const marks[] = {"cmTC_", "CompilerId.", "/meson-private/", "conftest."};
+
+    for (size_t i = 0; i < TB_COUNT(marks); i++)
+        if (strstr(path, marks[i]))
+            return true;
+    return false;
+}
+
 bool tb_driver_is_input(char *const *argument, const struct tb_driver_files *files)
 {
     return **argument != '-' && *argument != files->output && !tb_is_one_of(argument[-1], options_with_a_value);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 int record_open_member(const char *folder, const char *name)
@@ -27,6 +28,25 @@ struct flock record_find_lock(const char *folder)
 bool tb_record_is_live(const char *folder)
 {
     return record_find_lock(folder).l_type != F_UNLCK;
+}
+
+int tb_record_load_job(const char *folder, struct tb_failed_job *ret, struct tb_user *ret_owner)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf bytes = {0};
+    int fd = record_open_member(folder, JOB_FILE);
+    struct stat info;
+
+    if (fd < 0)
+        return fd;
+    /* Whoever can write it chooses what its owner runs. */
+    bool is_private = fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && info.st_nlink == 1 && !(info.st_mode & 022);
+    int status = is_private ? tb_read_fd(fd, TB_FAILED_JOB_MAX, &bytes) : -EINVAL;
+    close(fd);
+    if (status == 0)
+        status = tb_failed_job_decode(&bytes, ret);
+    if (status == 0)
+        *ret_owner = (struct tb_user){info.st_uid, info.st_gid};
+    return status;
 }
 
 int tb_record_open_log(const char *folder)

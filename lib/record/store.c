@@ -3,7 +3,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,12 +79,6 @@ static void stored_runs_done(struct stored_runs *runs)
     *runs = (struct stored_runs){0};
 }
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
-{
-    (void)info, (void)type, (void)walk;
-    return remove(path);
-}
-
 /* The new record is not there yet, and counts as one. */
 void tb_store_prune(const char *state)
 {
@@ -99,7 +92,7 @@ void tb_store_prune(const char *state)
         bool fits = kept < KEEP_ALWAYS || (kept + 1 < KEEP_AT_MOST && has_room);
 
         if (!fits && !tb_record_is_live(run->folder)) {
-            nftw(run->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+            tb_remove_tree(run->folder);
             if (++removed == REMOVALS_A_RUN)
                 break;
         } else {

@@ -12,6 +12,7 @@
 #define DRAFT_FILE "draft.json"
 #define REPORT_FILE "report.json"
 #define LOG_FILE "build.log"
+#define JOB_FILE "failed-job"
 
 /* The last resort for records. It is made if need be, and refused unless it is ours alone. */
 int tb_state_make_temporary(char **ret);

@@ -209,6 +209,20 @@ int tb_record_restore(struct tb_record *record)
     return status < 0 ? status : 1;
 }
 
+/* Its arguments may hold secrets. */
+static void write_job(const struct tb_record *record, const struct tb_failed_job *job)
+{
+    TB_AUTO_FREE char *path = tb_format("%s/" JOB_FILE, record->folder);
+    TB_CLEANUP(tb_buf_done) struct tb_buf bytes = {0};
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+    if (fd < 0)
+        return;
+    tb_failed_job_encode(job, &bytes);
+    tb_write_all(fd, bytes.data, bytes.length);
+    close(fd);
+}
+
 int tb_record_finish(struct tb_record *record, const struct tb_run_result *run)
 {
     TB_AUTO_FREE char *text = tb_result_json(run), *draft_path = tb_format("%s/" DRAFT_FILE, record->folder);
@@ -216,6 +230,8 @@ int tb_record_finish(struct tb_record *record, const struct tb_run_result *run)
                      ? tb_write_unsynced(record->report_path, text, strlen(text))
                      : tb_write_atomically(record->report_path, text, strlen(text));
 
+    if (run->failed_job.command.count > 0)
+        write_job(record, &run->failed_job);
     if (status == 0)
         unlink(draft_path);
     return status;

@@ -1,2 +1,3 @@
 lib_sources += files(
-  'translate.c')
+  'advice.c', 'apt.c', 'conclude.c', 'deliver.c', 'find_job.c', 'redirect.c', 'translate.c', 'trials.c', 'value.c',
+  'wanted.c')

@@ -60,15 +60,21 @@ static const char *flags_so_far(const struct translation *work, const char *name
     return value ? value : "";
 }
 
-/* The words stay together, since one may be the argument of another. */
 static void append(struct translation *work, const char *named, const char *words)
 {
-    const char *name = flags_variable(work, named), *before = flags_so_far(work, name);
-    TB_AUTO_FREE char *padded_before = tb_format(" %s ", before), *padded_words = tb_format(" %s ", words ? words : "");
-    TB_AUTO_FREE char *after = tb_format("%s%s", before, padded_words);
+    const char *name = flags_variable(work, named);
+    TB_AUTO_FREE char *after = tb_value_append(name, flags_so_far(work, name), words);
 
-    if (words && *words && !strstr(padded_before, padded_words))
-        tb_vars_set(&work->remedy->vars, name, tb_trim(after));
+    if (after)
+        tb_vars_set(&work->remedy->vars, name, after);
+}
+
+static void take_out(struct translation *work, const char *name, const char *word)
+{
+    TB_AUTO_FREE char *after = tb_value_remove(in_force(work, name), word);
+
+    if (after)
+        tb_vars_set(&work->remedy->vars, name, after);
 }
 
 /* Half of a count of jobs, or NULL when there is but one. With no count, tools take one job or more for each core. */
@@ -139,6 +145,8 @@ void tb_remedy_translate(struct tb_plan_fix *ret, const struct tb_remedy *remedy
     *ret = (struct tb_plan_fix){.retry = remedy->retry};
     for_each(&work, &remedy->set, set);
     for_each(&work, &remedy->append, append);
+    for_each(&work, &remedy->remove, take_out);
+    tb_strv_add_all(&ret->configure, remedy->configure.items);
     ret->fresh_cache =
         facts->cache.path && facts->command.entry != TB_ENTRY_UNKNOWN && (ret->vars.count > 0 || remedy->fresh_cache);
     if (remedy->fewer_jobs)
@@ -150,4 +158,5 @@ void tb_plan_fix_done(struct tb_plan_fix *fix)
     tb_strv_done(&fix->vars);
     tb_strv_done(&fix->overruled);
     tb_strv_done(&fix->command);
+    tb_strv_done(&fix->configure);
 }

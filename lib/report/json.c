@@ -1,4 +1,5 @@
 /* The one place where results become JSON (docs/report.md). */
+#include "redact.h"
 #include "tbuild/report.h"
 
 static void set(json_t *object, const char *key, json_t *value)
@@ -76,6 +77,10 @@ static json_t *remedy_json(const struct tb_remedy *remedy)
         set(object, "set", vars_json(&remedy->set));
     if (remedy->append.count > 0)
         set(object, "append", vars_json(&remedy->append));
+    if (remedy->remove.count > 0)
+        set(object, "remove", vars_json(&remedy->remove));
+    if (remedy->configure.count > 0)
+        set(object, "configure", tb_json_texts(remedy->configure.items));
     if (remedy->fresh_cache)
         set(object, "fresh_cache", json_true());
     if (remedy->fewer_jobs)
@@ -112,16 +117,18 @@ static json_t *passed_over_json(const struct tb_diagnosis *diagnosis)
     return errors;
 }
 
-/* Nothing has checked or proved any advice, so all of it is a guess. */
-static json_t *remedies_json(const struct tb_strv *advice)
+static json_t *remedies_json(const struct tb_diagnosis *diagnosis)
 {
     json_t *remedies = json_array();
 
-    for (size_t i = 0; i < advice->count; i++) {
-        TB_AUTO_FREE char *command = tb_advice_command(advice->items[i]);
+    for (char **advice = diagnosis->advice.items; advice && *advice; advice++) {
+        const struct tb_evidence *evidence = tb_diagnosis_evidence(diagnosis, *advice);
+        TB_AUTO_FREE char *command = tb_advice_command(*advice);
 
-        json_array_append_new(remedies, json_pack("{so so ss sn}", "text", tb_json_text(advice->items[i]), "command",
-                                                  tb_json_text(command), "status", "guess", "evidence"));
+        json_array_append_new(remedies, json_pack("{so so ss so}", "text", tb_json_text(*advice), "command",
+                                                  tb_json_text(command), "status",
+                                                  tb_certainty_names[evidence ? evidence->certainty : TB_GUESS],
+                                                  "evidence", tb_json_text(evidence ? evidence->text : NULL)));
     }
     return remedies;
 }
@@ -133,7 +140,7 @@ json_t *tb_diagnosis_json(const struct tb_diagnosis *diagnosis)
 
     set(report, "cause", cause_json(&diagnosis->cause));
     set(report, "advice", tb_json_texts(diagnosis->advice.items));
-    set(report, "remedies", remedies_json(&diagnosis->advice));
+    set(report, "remedies", remedies_json(diagnosis));
     set(report, "passed_over", passed_over_json(diagnosis));
     set(report, "log", json_null());
     set(report, "target", tb_json_text(diagnosis->target));
@@ -282,6 +289,29 @@ static void add_supervision(json_t *report, const struct tb_run_result *result)
     set(report, "notes", tb_json_texts(result->notes.items));
 }
 
+/* A build tool may have printed the command just before its error. */
+static void mask_context(json_t *context)
+{
+    for (size_t i = 0; i < json_array_size(context); i++) {
+        json_t *line = json_array_get(context, i);
+        TB_AUTO_FREE char *text = mask_secrets(tb_json_get_text(line, "text"));
+
+        set(line, "text", tb_json_text(text));
+    }
+}
+
+static void add_failed_job(json_t *report, const struct tb_failed_job *job)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv command = {0};
+
+    if (mask_command(&job->command, &command))
+        mask_context(json_object_get(json_object_get(report, "cause"), "context"));
+    set(report, "failed_job",
+        command.count == 0 ? json_null()
+                           : json_pack("{so so si}", "command", tb_json_texts(command.items), "directory",
+                                       tb_json_text(job->directory), "exit_status", job->exit_status));
+}
+
 char *tb_result_json(const struct tb_run_result *result)
 {
     json_t *report = result->diagnosed ? tb_diagnosis_json(&result->diagnosis)
@@ -301,6 +331,8 @@ char *tb_result_json(const struct tb_run_result *result)
         set(report, "stop_reason", stop_reason_json(&result->stop_reason));
     if (result->planned)
         add_plan(report, result);
+    if (result->duration_ms >= 0)
+        add_failed_job(report, &result->failed_job);
     if (result->notes.count > 0)
         set(report, "notes", tb_json_texts(result->notes.items));
     if (result->stats.step_ms > 0) {

@@ -38,6 +38,16 @@ static void fill_other_failures(const struct tb_run_result *result, struct tb_bu
                         result->diagnosis.others[i].error.text);
 }
 
+static void fill_passed_over(const struct tb_run_result *result, struct tb_buf *block)
+{
+    for (size_t i = 0; i < result->diagnosis.passed_over_count; i++) {
+        const struct tb_passed_error *passed = &result->diagnosis.passed_over[i];
+
+        if (!passed->probe)
+            tb_buf_add_line(block, " %6" PRIu64 "  %s", passed->error.line, passed->error.text);
+    }
+}
+
 static void fill_advice(const struct tb_run_result *result, struct tb_buf *block)
 {
     for (size_t i = 0; i < result->diagnosis.advice.count; i++)
@@ -84,6 +94,7 @@ static const struct {
     {"Cause", fill_cause},
     {"Context", fill_context},
     {"Other failures", fill_other_failures},
+    {"Errors that the build went on from", fill_passed_over},
     {"Advice", fill_advice},
     {"Command", fill_command},
     {"Machine and versions", fill_facts},

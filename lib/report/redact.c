@@ -12,10 +12,12 @@
     "auth))"
 
 /* The first group of each match is kept, and the rest replaced. */
-static const struct {
+struct removal {
     const char *pattern, *replacement;
     int flags;
-} removals[] = {
+};
+
+static const struct removal secrets[] = {
     {"(://)[^/@ ]+@", REMOVED "@"},
     {"((authorization: *)?(bearer|basic) +)[A-Za-z0-9._~+/=-]{12,}", REMOVED, REG_ICASE},
     {"(" SECRET_NAME "s?(_[a-z0-9_]*)?['\"]?=)" VALUE, REMOVED, REG_ICASE},
@@ -28,6 +30,9 @@ static const struct {
     {"()eyJ[A-Za-z0-9_-]{8,}\\.[A-Za-z0-9_.-]+", REMOVED},
     {"(-----BEGIN [A-Z ]*PRIVATE KEY-----).*", REMOVED},
     {"(^|[ =])[A-Za-z0-9+/]{64}={0,2}$", REMOVED},
+};
+
+static const struct removal homes[] = {
     {"()(/var|/mnt/[a-z]|[A-Za-z]:)?[/\\](home|Users)[/\\][^/\\ :;,'\"`)]+", "~"},
     {"(^|[^A-Za-z0-9_./~-]|-[IL])/root/", "~/"},
 };
@@ -58,18 +63,60 @@ static void replace_home(const char *text, const char *home, struct tb_buf *out)
     }
 }
 
+static void apply(const struct removal *removals, size_t count, struct tb_buf *texts, size_t text_count)
+{
+    for (size_t i = 0; i < count; i++) {
+        regex_t regex;
+
+        if (regcomp(&regex, removals[i].pattern, REG_EXTENDED | REG_NEWLINE | removals[i].flags) != 0)
+            abort(); /* only for want of memory, and the text must not go out as it is */
+        for (size_t j = 0; j < text_count; j++)
+            replace_matches(&texts[j], &regex, removals[i].replacement);
+        regfree(&regex);
+    }
+}
+
 void redact(const char *text, const char *home, struct tb_buf *out)
 {
     TB_CLEANUP(tb_buf_done) struct tb_buf safe = {0};
 
     replace_home(text, home, &safe);
-    for (size_t i = 0; i < TB_COUNT(removals); i++) {
-        regex_t regex;
-
-        if (regcomp(&regex, removals[i].pattern, REG_EXTENDED | REG_NEWLINE | removals[i].flags) != 0)
-            abort(); /* only for want of memory, and the text must not go out as it is */
-        replace_matches(&safe, &regex, removals[i].replacement);
-        regfree(&regex);
-    }
+    apply(secrets, TB_COUNT(secrets), &safe, 1);
+    apply(homes, TB_COUNT(homes), &safe, 1);
     tb_buf_puts(out, tb_buf_text(&safe));
+}
+
+char *mask_secrets(const char *text)
+{
+    struct tb_buf safe = {0};
+
+    tb_buf_puts(&safe, text);
+    apply(secrets, TB_COUNT(secrets), &safe, 1);
+    return tb_buf_take(&safe);
+}
+
+/* Each word is read after the option before it, as in "--token x". A value goes on to the end of its word. */
+bool mask_command(const struct tb_strv *command, struct tb_strv *masked)
+{
+    struct tb_buf *texts = tb_alloc((command->count + 1) * sizeof *texts);
+    bool changed = false;
+
+    for (size_t i = 0; i < command->count; i++) {
+        const char *before = i > 0 ? command->items[i - 1] : "";
+
+        tb_buf_printf(&texts[i], "%s %s", strpbrk(before, " =:") || !tb_after(before, "--") ? "" : before,
+                      command->items[i]);
+    }
+    apply(secrets, TB_COUNT(secrets), texts, command->count);
+    for (size_t i = 0; i < command->count; i++) {
+        char *word = strchrnul(texts[i].data, ' '), *secret = strstr(word, REMOVED);
+
+        if (secret && secret[strlen(REMOVED)] != '@')
+            secret[strlen(REMOVED)] = '\0';
+        changed |= secret != NULL;
+        tb_strv_add(masked, word + (*word == ' '));
+        tb_buf_done(&texts[i]);
+    }
+    free(texts);
+    return changed;
 }

@@ -3,6 +3,7 @@
 const char *const tb_outcome_names[] = {NULL, "ok", "failed", "cancelled", "timeout", "refused"};
 const char *const tb_run_state_names[] = {NULL, "waiting", "running", "finished", "interrupted"};
 const char *const tb_level_names[] = {"hint", "warning", "refusal"};
+const char *const tb_certainty_names[] = {"guess", "checked", "proved"};
 const char *const tb_series_names[] = {"memory_kib", "capacity_kib", "running", "held", "evictions"};
 
 struct tb_label tb_utc_label(time_t when)
@@ -62,5 +63,6 @@ void tb_result_done(struct tb_run_result *result)
     stop_reason_done(&result->stop_reason);
     tb_plan_done(&result->plan);
     tb_diagnosis_done(&result->diagnosis);
+    tb_failed_job_done(&result->failed_job);
     tb_torch_trial_done(&check->torch);
 }

@@ -205,6 +205,14 @@ static void add_log(struct screen *screen, const char *path, uint64_t line)
         screen_row(screen, "log", STYLE_PLAIN, text.data, SIZE_MAX);
 }
 
+void tb_report_advice(const struct tb_run_result *result, bool colour, struct tb_buf *out)
+{
+    struct screen screen = {out, colour};
+
+    add_texts(&screen, "try", &result->diagnosis.advice, &result->plan);
+    add_texts(&screen, "note", &result->notes, &result->plan);
+}
+
 void tb_report_text(const struct tb_run_result *result, bool colour, struct tb_buf *out)
 {
     struct screen screen = {out, colour};
@@ -219,6 +227,8 @@ void tb_report_text(const struct tb_run_result *result, bool colour, struct tb_b
     if (diagnosis->cause.text)
         add_cause(&screen, &diagnosis->cause, reason ? "error" : "cause");
     add_texts(&screen, "try", &diagnosis->advice, &result->plan);
+    if (result->offers_replay)
+        screen_prose(&screen, "replay", "`tbuild replay --prove` tries remedies on that job alone.");
     add_other_failures(&screen, diagnosis);
     add_passed_over(&screen, result);
     add_attempts(&screen, result);

@@ -13,7 +13,10 @@ static const char fact_names[] =
     /* What kind of build it is, as its log or its command tells. */
     "installer isolated own_tree build_tool in_shell hip conda conda_toolkit docker jit jobs "
     /* What the diagnoser works out from those, and from the error. */
-    "fewer_jobs gpu_numbers gpu_families nvcc_job apt_package include_folder pip_package std_header";
+    "fewer_jobs gpu_numbers gpu_families nvcc_job apt_package include_folder pip_package std_header kind quoted "
+    "first_quoted noted_header noted_library symbol_library "
+    /* What a check of the machine was for, and what it found. */
+    "wanted found folder prefix searched versioned found_version";
 /* Only a package file is told these. */
 static const char package_names[] = "from version source arguments variables isolated begun builds_cuda builds_rocm "
                                     "archs undotted_archs mismatch guessed gated";

@@ -42,6 +42,8 @@ static const char *const fix_names[] = {
     [TB_ACTION_RETRY] = "retry",
 };
 
+static const char checked_sorts[] = "header library shared-library program cmake-package pkg-config module toolkit";
+
 TB_PRINTF(2) static bool reject(struct parser *parser, const char *format, ...)
 {
     va_list arguments;
@@ -98,6 +100,22 @@ static bool add_fix(struct parser *parser, const char *condition, char *value)
     return add_step(parser, action, condition, value ? value : "");
 }
 
+static bool add_check(struct parser *parser, const char *condition, const char *value)
+{
+    TB_AUTO_FREE char *sort = tb_strndup(value, strcspn(value, " "));
+
+    if (!tb_equal(value, "missing") && !(strchr(value, ' ') && tb_is_one_of(sort, checked_sorts)))
+        return reject(parser, "'check' takes 'missing', or a name after one of: %s", checked_sorts);
+    return add_step(parser, TB_ACTION_CHECK, condition, value);
+}
+
+static bool add_candidate(struct parser *parser, const char *condition, const char *value)
+{
+    if (!tb_after(value, "add ") && !tb_after(value, "drop ") && !tb_equal(value, "compiler") && *value != '@')
+        return reject(parser, "'prove' takes 'add FLAGS', 'drop FLAG' or 'compiler'");
+    return add_step(parser, TB_ACTION_PROVE, condition, value);
+}
+
 static bool set_role(struct parser *parser, const char *name)
 {
     for (int i = 0; i < ROLE_COUNT; i++) {
@@ -137,8 +155,12 @@ static bool set_field(struct parser *parser, const char *key, const char *condit
         return add_step(parser, TB_ACTION_ADVISE, condition, value);
     if (tb_equal(key, "fix"))
         return add_fix(parser, condition, value);
+    if (tb_equal(key, "check"))
+        return add_check(parser, condition, value);
+    if (tb_equal(key, "prove"))
+        return add_candidate(parser, condition, value);
     if (condition)
-        return reject(parser, "only 'advice' and 'fix' take a condition");
+        return reject(parser, "only 'advice', 'fix', 'check' and 'prove' take a condition");
     if (patterns)
         return add_pattern(parser, patterns, value);
     if (tb_equal(key, "role"))

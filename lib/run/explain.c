@@ -1,5 +1,6 @@
 /* A saved log. If it is a record's, the record adds what the log cannot say. */
 #include "demangle.h"
+#include "evidence/evidence.h"
 #include "step_log.h"
 #include "tbuild/record.h"
 #include "tbuild/run.h"
@@ -8,13 +9,6 @@
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
-
-#define SWAP(a, b)             \
-    do {                       \
-        __typeof__(a) was = a; \
-        (a) = b;               \
-        (b) = was;             \
-    } while (0)
 
 static enum tb_build_result build_result(const struct tb_run_result *run)
 {
@@ -29,14 +23,14 @@ static void take_from_record(struct tb_run_result *result, struct tb_run_result 
     if (run->outcome != TB_NO_OUTCOME && build_result(run) == TB_BUILD_UNKNOWN) {
         result->outcome = run->outcome;
         if (run->diagnosis.cause.text)
-            SWAP(result->diagnosis, run->diagnosis);
+            TB_SWAP(result->diagnosis, run->diagnosis);
     }
     result->planned = run->planned;
-    SWAP(result->command, run->command);
-    SWAP(result->facts, run->facts);
-    SWAP(result->plan, run->plan);
-    SWAP(result->repairs, run->repairs);
-    SWAP(result->stop_reason, run->stop_reason);
+    TB_SWAP(result->command, run->command);
+    TB_SWAP(result->facts, run->facts);
+    TB_SWAP(result->plan, run->plan);
+    TB_SWAP(result->repairs, run->repairs);
+    TB_SWAP(result->stop_reason, run->stop_reason);
 }
 
 /* Returns false when `problem` says why the log cannot be read. */
@@ -62,7 +56,16 @@ static bool diagnose(const struct tb_rules *rules, const char *path, int fd, str
     return problem->length == 0;
 }
 
-int tb_explain(const char *path, const char *rules_folder, struct tb_run_result *result)
+static void check_this_machine(const struct tb_rules *rules, struct tb_run_result *result)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv vars = {0};
+    TB_AUTO_FREE char *folder = getcwd(NULL, 0);
+
+    tb_strv_add_all(&vars, environ);
+    check_against_machine(rules, &(struct machine){&vars, folder ? folder : "/"}, result);
+}
+
+int tb_explain(const char *path, const char *rules_folder, bool is_from_here, struct tb_run_result *result)
 {
     TB_CLEANUP(tb_buf_done) struct tb_buf problem = {0};
     const char *name = path ? path : "standard input";
@@ -75,6 +78,8 @@ int tb_explain(const char *path, const char *rules_folder, struct tb_run_result 
         status = tb_fail("%s", problem.data);
     else if (!diagnose(rules, path, fd, result, &problem))
         status = tb_fail("cannot explain %s: %s", name, problem.data);
+    else if (is_from_here)
+        check_this_machine(rules, result);
     tb_rules_free(rules);
     if (path)
         close(fd);

@@ -62,13 +62,12 @@ static void take_cause(struct tb_run_result *result, struct tb_diagnosis *inner,
     struct tb_error *cause = &diagnosis->cause;
 
     tb_strv_take(&result->notes, tb_format("The cause is at line %" PRIu64 " of %s", inner->cause.line, path));
-    tb_strv_done(&diagnosis->advice);
-    *cause = inner->cause;
-    diagnosis->advice = inner->advice;
-    diagnosis->remedy = inner->remedy;
-    inner->cause = (struct tb_error){0};
-    inner->advice = (struct tb_strv){0};
-    inner->remedy = (struct tb_remedy){0};
+    TB_SWAP(*cause, inner->cause);
+    TB_SWAP(diagnosis->advice, inner->advice);
+    TB_SWAP(diagnosis->remedy, inner->remedy);
+    TB_SWAP(diagnosis->wanted, inner->wanted);
+    TB_SWAP(diagnosis->candidates, inner->candidates);
+    TB_SWAP(diagnosis->values, inner->values);
     cause->line = diagnosis->step_log.number;
     for (size_t i = 0; i < cause->context_count; i++)
         cause->context[i].number = cause->line;

@@ -124,6 +124,8 @@ static int start_reaper(struct tb_supervisor *supervisor, char *const *command, 
     struct tb_reaper_settings settings = {
         .command = command,
         .vars = vars.items,
+        .directory = supervisor->context.settings.directory,
+        .user = supervisor->context.settings.user,
         .log_fd = tb_console_log_fd(supervisor->context.settings.console),
         .aside_folder = supervisor->context.settings.aside_folder,
         .private_fds = (int[]){server->listeners[TB_GATE_ABSTRACT].fd, server->listeners[TB_GATE_IN_TMP].fd},
@@ -196,6 +198,7 @@ void tb_supervisor_run(struct tb_supervisor *supervisor, char *const *command, c
 {
     struct tb_attempt *attempt = &supervisor->attempt;
     struct tb_context *context = &supervisor->context;
+    struct tb_run_result *result = context->settings.result;
     struct tb_diagnoser *diagnoser =
         tb_diagnoser_new(context->settings.rules, tb_output_watch_on_event, &attempt->watch);
 
@@ -208,7 +211,10 @@ void tb_supervisor_run(struct tb_supervisor *supervisor, char *const *command, c
     else
         attempt->end = (struct tb_end){TB_END_CANNOT_SUPERVISE, -status};
     attempt->state = TB_ATTEMPT_OVER;
-    tb_end_conclude(&attempt->end, command[0], vars, diagnoser, context->settings.result);
+    tb_end_conclude(&attempt->end, command[0], vars, diagnoser, result);
+    tb_failed_job_done(&result->failed_job);
+    if (result->outcome == TB_FAILED)
+        result->failed_job = tb_failed_jobs_take(&supervisor->jobs.failed, &result->diagnosis);
     tb_output_watch_done(&attempt->watch);
     uv_timer_stop(&context->timer);
     tb_end_done(&attempt->end);

@@ -68,7 +68,7 @@ def test_configure_probes_are_not_remembered(project):
     def remembered():
         return [line for path in project.state.glob("trees/*.sizes") for line in path.read_text().splitlines()[1:]]
 
-    project.write("heavy.cc", '#include <regex>\nint main() { return std::regex_match("", std::regex("a")); }\n')
+    project.write("heavy.cc", "#include <regex>\n#include <future>\nint main() {}\n")
     project.write("CMakeLists.txt", """
         cmake_minimum_required(VERSION 3.10)
         project(probed CXX)

@@ -6,7 +6,7 @@ import pytest
 from conftest import ROOT, TBUILD
 
 MANUAL = (ROOT / "docs/man/tbuild.1.scd").read_text()
-SUBCOMMANDS = ["explain", "doctor", "env", "list", "status", "log", "stop", "report"]
+SUBCOMMANDS = ["explain", "replay", "doctor", "env", "list", "status", "log", "stop", "report"]
 
 
 def options_in(text):

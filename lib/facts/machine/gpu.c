@@ -64,7 +64,7 @@ void finish_gpus(struct reader *reader)
     add_gpus(reader, PROBE_GPU_ARCHS);
     if (facts->gpus.count > 0 || reader->probes[PROBE_GPU_ARCHS].cut_short)
         return;
-    probe_start_function(&reader->probes[PROBE_DRIVER], &setting, ask_driver);
+    probe_start_function(&reader->probes[PROBE_DRIVER], &setting, ask_driver, NULL);
     add_gpus(reader, PROBE_DRIVER);
     if (facts->gpus.count == 0 && match_first(reader, await_answer(reader, PROBE_GPU_NAMES), SM_30_CARDS))
         tb_versions_add(&facts->gpus, TB_V(3, 0));

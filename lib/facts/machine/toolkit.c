@@ -163,3 +163,16 @@ void finish_toolkit(struct reader *reader)
     toolkit->cudnn = read_cudnn(reader);
     read_layout(reader);
 }
+
+tb_version tb_toolkit_version(const char *home)
+{
+    struct tb_facts facts;
+    struct reader reader;
+
+    reader_init(&reader, &facts, &(struct tb_strv){0});
+    facts.toolkit.home = home;
+    tb_version version = read_version_files(&reader);
+    reader_done(&reader);
+    tb_strv_done(&facts.strings);
+    return version;
+}

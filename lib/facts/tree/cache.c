@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { LARGEST_CACHE = 16 << 20 };
+
 /* The variables that name a tool, and where CMake keeps each. */
 static const struct {
     const char *variable, *entry;
@@ -90,20 +92,40 @@ void read_extension_archs(struct reader *reader)
         read_archs(&reader->facts->cache, path);
 }
 
+static void add_entries(struct tb_cache *cache, const char *text)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv lines = {0};
+
+    tb_strv_split(&lines, text, "\n");
+    for (size_t i = 0; i < lines.count; i++)
+        add_entry(cache, lines.items[i]);
+}
+
+int tb_cache_read_entries(const char *build_folder, struct tb_strv *entries)
+{
+    TB_AUTO_FREE char *path = tb_format("%s/CMakeCache.txt", build_folder);
+    TB_CLEANUP(tb_buf_done) struct tb_buf text = {0};
+    struct tb_cache cache = {.entries = *entries};
+    int status = tb_read_file(path, LARGEST_CACHE, &text);
+
+    if (status == 0)
+        add_entries(&cache, tb_buf_text(&text));
+    *entries = cache.entries;
+    tb_strv_done(&cache.hidden);
+    tb_strv_done(&cache.unused);
+    return status;
+}
+
 void read_cache(struct reader *reader)
 {
     struct tb_facts *facts = reader->facts;
     const char *text = read_text(reader, facts->source.build_path, "CMakeCache.txt"),
                *fresh = command_variable(reader, "CMAKE_FRESH");
-    struct tb_strv lines = {0};
 
     if (!*text || facts->command.resets_cache || (tb_equal(fresh, "1") && facts->source.era == TB_ERA_CMAKE_PY))
         return;
     facts->cache.path = reader_keep(reader, TEXT(reader, "%s/CMakeCache.txt", facts->source.build_path));
-    tb_strv_split(&lines, text, "\n");
-    for (size_t i = 0; i < lines.count; i++)
-        add_entry(&facts->cache, lines.items[i]);
-    tb_strv_done(&lines);
+    add_entries(&facts->cache, text);
 
     const char *home = tb_vars_get(&facts->cache.entries, "CMAKE_HOME_DIRECTORY");
     if (home && !same_file(reader, home, facts->source.path))

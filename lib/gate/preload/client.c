@@ -2,6 +2,7 @@
 #include "preload.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 struct tb_gate_context context;
@@ -49,6 +50,23 @@ enum tb_gate_word consult_supervisor(struct tb_gate_message message)
     bool answered = tb_gate_send(fd, &message) == 0 && tb_gate_receive(fd, &message) == 0;
     close(fd);
     return answered ? message.word : TB_GATE_CARRY_ON;
+}
+
+void send_failed_job(int fd, const struct tb_strv *command, int exit_status)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf bytes = {0};
+    TB_AUTO_FREE char *folder = getcwd(NULL, 0);
+    struct tb_gate_message message = {.word = TB_GATE_FAILED};
+
+    if (!folder)
+        return;
+    tb_failed_job_encode(&(struct tb_failed_job){*command, {environ}, folder, exit_status}, &bytes);
+    for (size_t sent = 0; sent <= bytes.length && bytes.length <= TB_FAILED_JOB_MAX; sent += sizeof message.part) {
+        message.part_length = TB_MIN(bytes.length - sent, sizeof message.part);
+        memcpy(message.part, bytes.data + sent, message.part_length);
+        if (tb_gate_send(fd, &message) < 0)
+            return;
+    }
 }
 
 void set_message_output(struct tb_gate_message *message, const char *path)

@@ -130,6 +130,7 @@ void enter_driver(char *const *arguments)
         (!files.to_stdout || owns_stdout()) && !has_unusual_files(expanded.items, &files)) {
         struct job job = describe(arguments, &files);
 
+        job.expanded = expanded;
         wrap_job(&job);
     }
     tb_strv_done(&expanded);

@@ -195,6 +195,9 @@ __attribute__((noreturn)) static void end_like(struct wrapper *wrapper, const st
         .word = TB_GATE_FINISHED, .succeeded = attempt->status == 0, .peak_kib = attempt->peak_kib};
 
     sigprocmask(SIG_SETMASK, &wrapper->original_mask, NULL); /* a reader may keep it waiting */
+    if (attempt->status != 0 && !attempt->signal)            /* before its error, at which the build may be ended */
+        send_failed_job(wrapper->supervisor, &wrapper->job->expanded,
+                        WIFSIGNALED(attempt->status) ? 128 + WTERMSIG(attempt->status) : WEXITSTATUS(attempt->status));
     held_output_flush(&wrapper->held);
     tb_gate_send(wrapper->supervisor, &finished);
     if (WIFSIGNALED(attempt->status))

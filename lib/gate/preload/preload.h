@@ -18,6 +18,7 @@ extern struct tb_gate_context context; /* zeroed where there is no supervisor */
 int connect_to_supervisor(void);       /* a descriptor, or -1 */
 void tell_supervisor(enum tb_gate_word word);
 enum tb_gate_word consult_supervisor(struct tb_gate_message message); /* CARRY_ON when there is none */
+void send_failed_job(int fd, const struct tb_strv *command, int exit_status);
 void set_message_output(struct tb_gate_message *message, const char *path);
 
 /* job.c: returns only in the process that is to do the job. */
@@ -27,8 +28,9 @@ void enter_launcher(char *const *arguments);
 /* job_wrapper.c: likewise. */
 struct job {
     struct tb_gate_message request;
-    const char *outputs[2]; /* either may be NULL */
-    char *const *arguments; /* that main will get */
+    const char *outputs[2];  /* either may be NULL */
+    char *const *arguments;  /* that main will get */
+    struct tb_strv expanded; /* the same, with its response files read */
 };
 
 void wrap_job(struct job *job);

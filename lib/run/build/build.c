@@ -1,14 +1,14 @@
 #include "build.h"
 #include "../demangle.h"
 #include "../preflight/preflight.h"
+#include "../signals.h"
 #include "../step_log.h"
-#include "display.h"
+#include "failure.h"
 
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_ATTEMPTS = 5, FIRST_DRAFT_MS = 2000, DRAFT_PERIOD_MS = 30000 };
+enum { MOST_ATTEMPTS = 8, FIRST_DRAFT_MS = 2000, DRAFT_PERIOD_MS = 30000 };
 
 struct run {
     const struct tb_options *options;
@@ -21,19 +21,6 @@ struct run {
     struct tb_run_result result;
     uint64_t began_ms, draft_due_ms;
 };
-
-/* A lost terminal, a closed pipe and a limit on the log's size must not end the build. */
-static void set_up_signals(void)
-{
-    if (tb_is_service())
-        signal(SIGPIPE, SIG_DFL); /* systemd ignores it, where a shell would not */
-    tb_inherited_save();
-    tb_signals_catch();
-    signal(SIGHUP, SIG_IGN);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    signal(SIGTTOU, SIG_IGN); /* the terminal is taken back from the background */
-}
 
 /* Without --fix, only PyTorch is known to be safe to run twice. A job that was killed even when it ran alone would not
  * be helped. */
@@ -104,6 +91,23 @@ static void on_event(void *data, enum tb_event_level level, const char *text)
     display_event(&((struct run *)data)->display, level, text);
 }
 
+static void attempt(struct run *run, struct tb_supervisor *supervisor)
+{
+    struct preflight *preflight = &run->preflight;
+    uint64_t timeout_ms = run->options->timeout_ms;
+    bool configures = preflight->configure.count > 0;
+
+    preflight_describe(preflight, &run->result);
+    if (configures)
+        tb_supervisor_run(supervisor, preflight->configure.items, &preflight->vars);
+    if (!configures || run->result.outcome == TB_OK)
+        tb_supervisor_run(supervisor, preflight->command.items, &preflight->vars);
+    tb_follow_step_log(run->rules, &run->result);
+    display_clear(&run->display);
+    examine_failure(preflight, run->rules, &run->display, timeout_ms > 0 ? run->began_ms + timeout_ms : 0,
+                    &run->result);
+}
+
 static void supervise(struct run *run)
 {
     const struct tb_options *options = run->options;
@@ -128,12 +132,9 @@ static void supervise(struct run *run)
         .data = run,
     });
 
-    do {
-        preflight_describe(&run->preflight, &run->result);
-        tb_supervisor_run(supervisor, run->preflight.command.items, &run->preflight.vars);
-        tb_follow_step_log(run->rules, &run->result);
-        display_clear(&run->display);
-    } while (apply_remedy(run));
+    do
+        attempt(run, supervisor);
+    while (apply_remedy(run));
     tb_supervisor_free(supervisor);
     tb_demangle(&run->result.diagnosis.cause);
     follow_up(run);

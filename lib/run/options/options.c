@@ -31,7 +31,8 @@ static const struct tb_flag_type tb_flag_stop_mode = {"confirmed, eager or never
 const struct tb_flag tb_build_flags[] = {
     {"memory", "SIZE", "The most that the build may hold, such as 800M or 6G", FIELD(size, memory_kib)},
     {"stop", "WHEN", "confirmed (at the first failed job), eager or never", FIELD(stop_mode, stop)},
-    {"fix", NULL, "Apply a known remedy and try again", FIELD(switch, fix)},
+    {"prove", NULL, "After a failure, try remedies on the failed job", FIELD(switch, prove)},
+    {"fix", NULL, "Prove a remedy, apply it and try again", FIELD(switch, fix)},
     {"force", NULL, "Start in spite of a refusal", FIELD(switch, force)},
     {"no-env", NULL, "Leave the environment and the tree as they are", FIELD(switch, no_env)},
     {"no-gate", NULL, "Preload nothing into the build", FIELD(switch, no_gate)},

@@ -113,6 +113,8 @@ void preflight_done(struct preflight *preflight)
     tb_strv_done(&preflight->typed);
     tb_strv_done(&preflight->fixes.vars);
     tb_strv_done(&preflight->repairs);
+    tb_strv_done(&preflight->configure);
+    tb_strv_done(&preflight->configured);
     free(preflight->tree);
 }
 

@@ -13,6 +13,7 @@ struct preflight {
     struct tb_strv typed; /* the user's command, with any -j that a remedy has lowered */
     struct tb_fixes fixes;
     struct tb_strv repairs;        /* made so far, in words */
+    struct tb_strv configured;     /* the commands that remedies have run, each as one text */
     bool refreshed_cache, retried; /* by a remedy */
     int lock;                      /* or -1 */
 
@@ -20,6 +21,7 @@ struct preflight {
     struct tb_facts facts;
     struct tb_plan plan;
     struct tb_strv command, vars; /* what to run, and with what */
+    struct tb_strv configure;     /* what to run before it, or empty */
 };
 
 /* preflight.c. It reads the facts and plans, and changes nothing. The options and packages must outlive it. */

@@ -30,10 +30,24 @@ static void translate(struct tb_plan_fix *ret, const struct preflight *preflight
     tb_facts_done(&now);
 }
 
+/* The build's own command may undo it, and then it would come up again. */
+static void adopt_configure(struct preflight *preflight, struct tb_strv *configure)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf text = {0};
+
+    tb_buf_add_command(&text, configure->items);
+    if (tb_strv_has(&preflight->configured, tb_buf_text(&text)))
+        tb_strv_done(configure);
+    tb_strv_add(&preflight->configured, tb_buf_text(&text));
+    tb_strv_done(&preflight->configure);
+    tb_strv_add_all(&preflight->configure, configure->items);
+}
+
 /* Takes what is new in a remedy. False when nothing is. */
 static bool adopt(struct preflight *preflight, struct tb_plan_fix *remedy)
 {
-    bool changes = remedy->vars.count > 0 || remedy->command.count > 0;
+    adopt_configure(preflight, &remedy->configure);
+    bool changes = remedy->vars.count > 0 || remedy->command.count > 0 || remedy->configure.count > 0;
 
     if (remedy->overruled.count > 0) /* half a remedy is none */
         return false;
@@ -63,6 +77,10 @@ static char *describe_remedy(const struct tb_plan_fix *remedy, bool moved_cache)
     if (remedy->command.count > 0) {
         tb_buf_printf(&text, "%slowered the jobs: ", text.length > 0 ? "and " : "");
         tb_buf_add_command(&text, remedy->command.items);
+    }
+    if (remedy->configure.count > 0) {
+        tb_buf_printf(&text, "%sran ", text.length > 0 ? "and " : "");
+        tb_buf_add_command(&text, remedy->configure.items);
     }
     if (moved_cache)
         tb_buf_printf(&text, "%smoved the CMake cache aside", text.length > 0 ? "and " : "");
@@ -131,11 +149,14 @@ char *preflight_next_command(const struct preflight *preflight, const struct tb_
     translate(&wanted, preflight, remedy);
     for (size_t i = 0; i < wanted.overruled.count; i++)
         tb_vars_put(&wanted.vars, wanted.overruled.items[i]);
-    if (wanted.vars.count > 0 || wanted.command.count > 0 || wanted.fresh_cache || wanted.retry) {
+    if (wanted.vars.count > 0 || wanted.command.count > 0 || wanted.configure.count > 0 || wanted.fresh_cache ||
+        wanted.retry) {
         tb_strv_add_all(&assignments, preflight->fixes.vars.items);
         for (size_t i = 0; i < wanted.vars.count; i++)
             tb_vars_put(&assignments, wanted.vars.items[i]);
         add_cache_move(&line, preflight, &wanted);
+        tb_buf_add_command(&line, wanted.configure.items);
+        tb_buf_puts(&line, wanted.configure.count > 0 ? " && " : "");
         add_assignments(&line, start > 0 ? &none : &assignments);
         add_tbuild(&words, preflight->options);
         add_with_vars(&words, wanted.command.count > 0 ? wanted.command.items : preflight->typed.items, start,

@@ -3,13 +3,9 @@
 #include "stats.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* A job that is smaller and shorter than this matters to no forecast. */
 enum { MEMORABLE_KIB = 64 << 10, MEMORABLE_MS = 250 };
-
-/* What CMake, meson and autoconf name their test compiles. Remembered, they would count as work still to come. */
-static const char *const probe_marks[] = {"cmTC_", "CompilerId.", "/meson-private/", "conftest."};
 
 bool tb_job_owns(const struct job *job, const struct tb_tree *tree, int at)
 {
@@ -56,14 +52,6 @@ void tb_job_clear(struct tb_jobs *jobs, struct job *job)
     job->ticket = 0;
 }
 
-static bool is_configure_probe(const struct job *job)
-{
-    for (size_t i = 0; i < TB_COUNT(probe_marks); i++)
-        if (strstr(job->file, probe_marks[i]) || strstr(job->output, probe_marks[i]))
-            return true;
-    return false;
-}
-
 static void remember(struct tb_jobs *jobs, const struct job *job)
 {
     struct tb_stats *stats = &jobs->context->settings.result->stats;
@@ -71,7 +59,8 @@ static void remember(struct tb_jobs *jobs, const struct job *job)
 
     tb_stats_add_job(stats, job->file, peak_kib, worked_ms);
     jobs->done_ms += job->governed.remembered_ms > 0 ? job->governed.remembered_ms : worked_ms;
-    if (is_configure_probe(job))
+    /* Remembered, they would count as work still to come. */
+    if (tb_is_configure_probe(job->file) || tb_is_configure_probe(job->output))
         return;
     stats->compiled_for_gpu |= job->targets_gpu;
     if (job->governed.threads < job->nvcc.threads) /* its next request will have them all again */
@@ -95,6 +84,7 @@ void tb_job_remove(struct tb_jobs *jobs, struct job *job, uint64_t peak_kib)
         if (peak_kib > 0)
             remember(jobs, job);
     }
+    tb_buf_done(&job->failure);
     free(job->file);
     free(job->output);
     free(job);

@@ -7,6 +7,7 @@
 #include "../kill/kill_tree.h"
 #include "../process/gate_server.h"
 #include "tbuild/record.h"
+#include "tbuild/remedy.h"
 
 struct job {
     struct tb_job governed; /* first, so that the governor's pointer is ours */
@@ -18,6 +19,7 @@ struct job {
     bool targets_gpu;
     struct tb_nvcc_job nvcc; /* as its command has it */
     int ticket;
+    struct tb_buf failure; /* the encoded job, as its parts arrive */
     struct tb_kill_tree eviction;
 };
 
@@ -47,6 +49,7 @@ struct tb_jobs {
     bool has_gate;
     struct job *list;
     uint64_t sample_due_ms, build_kib, requested_ms;
+    struct tb_failed_jobs failed;
     struct tb_end end; /* that an order has called for */
 };
 

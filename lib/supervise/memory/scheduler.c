@@ -32,6 +32,7 @@ void tb_jobs_begin_attempt(struct tb_jobs *jobs, struct tb_scanner *scanner, boo
     jobs->tree = tb_scanner_tree(scanner);
     jobs->has_gate = has_gate;
     jobs->sample_due_ms = 0;
+    tb_failed_jobs_done(&jobs->failed);
 }
 
 static const char *name_in_tree(const char *tree, const char *file)
@@ -73,6 +74,7 @@ static void on_request(struct tb_jobs *jobs, struct tb_client *wrapper, const st
 
     if (seen_ungated && !seen_ungated->wrapper)
         tb_job_remove(jobs, seen_ungated, 0);
+    jobs->failed.build_went_on = true;
     jobs->requested_ms = tb_now(jobs->context);
     wrapper->data = tb_job_add(jobs, model);
     if (!model.governed.gated)
@@ -98,6 +100,17 @@ static void on_killed(struct tb_jobs *jobs, struct job *job)
         tb_gate_say(job->wrapper->fd, TB_GATE_CARRY_ON);
 }
 
+static void on_failed(struct tb_jobs *jobs, struct job *job, const struct tb_gate_message *message)
+{
+    struct tb_failed_job failed;
+
+    if (!job->wrapper->is_own_user || job->failure.length > TB_FAILED_JOB_MAX)
+        return;
+    tb_buf_add(&job->failure, message->part, message->part_length);
+    if (message->part_length < sizeof message->part && tb_failed_job_decode(&job->failure, &failed) == 0)
+        tb_failed_jobs_add(&jobs->failed, failed);
+}
+
 void tb_jobs_on_message(struct tb_jobs *jobs, struct tb_client *client, const struct tb_gate_message *message)
 {
     struct job *job = client->data;
@@ -114,6 +127,8 @@ void tb_jobs_on_message(struct tb_jobs *jobs, struct tb_client *client, const st
         tb_governor_cleared(jobs->governor, &job->governed, tb_now(jobs->context));
     } else if (message && message->word == TB_GATE_KILLED) {
         on_killed(jobs, job);
+    } else if (message && message->word == TB_GATE_FAILED) {
+        on_failed(jobs, job, message);
     } else {
         tb_job_remove(jobs, job, message && message->succeeded ? TB_MAX(message->peak_kib, 1) : 0);
     }
@@ -163,6 +178,7 @@ void tb_jobs_end_attempt(struct tb_jobs *jobs)
 
 void tb_jobs_done(struct tb_jobs *jobs)
 {
+    tb_failed_jobs_done(&jobs->failed);
     tb_unfinished_free(jobs->unfinished);
     tb_job_history_free(jobs->history);
     tb_job_history_free(jobs->tree_history);

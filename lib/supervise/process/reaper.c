@@ -21,10 +21,13 @@ static void tell(int event_fd, struct tb_child_event event)
     send(event_fd, &event, sizeof event, MSG_NOSIGNAL);
 }
 
-static void become_first_oom_victim(void *unused)
+static void prepare_command(void *data)
 {
-    (void)unused;
+    const struct tb_reaper_settings *settings = data;
+
     tb_set_oom_score(FIRST_OOM_VICTIM);
+    if (settings->user && tb_rights_become(*settings->user) < 0)
+        _exit(EXIT_NOT_EXECUTABLE);
 }
 
 static void relay_signals(int signals, pid_t command, int event_fd)
@@ -114,7 +117,8 @@ __attribute__((noreturn)) static void become_reaper(const struct tb_reaper_setti
     signal(SIGCHLD, SIG_DFL);
 
     pid_t child = tb_spawn(&(struct tb_spawn){settings->command, .variables = settings->vars, .output = output[1],
-                                              .prepare = become_first_oom_victim});
+                                              .directory = settings->directory, .prepare = prepare_command,
+                                              .data = (void *)settings});
     if (child < 0)
         tell(event_fd, (struct tb_child_event){TB_CHILD_CANNOT_RUN, -child});
     close(output[1]);

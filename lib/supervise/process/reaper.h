@@ -3,7 +3,7 @@
 #ifndef TBUILD_SUPERVISE_REAPER_H
 #define TBUILD_SUPERVISE_REAPER_H
 
-#include "tbuild/base.h"
+#include "tbuild/sys.h"
 
 struct tb_reaper {
     pid_t pid;
@@ -23,9 +23,11 @@ struct tb_child_event {
 struct tb_reaper_settings {
     char *const *command;
     char **vars;
-    int log_fd;               /* for what is printed after the build has succeeded; or -1 */
-    const char *aside_folder; /* for half-made targets; or NULL */
-    const int *private_fds;   /* the supervisor's alone */
+    const char *directory;      /* or NULL */
+    const struct tb_user *user; /* or NULL */
+    int log_fd;                 /* for what is printed after the build has succeeded; or -1 */
+    const char *aside_folder;   /* for half-made targets; or NULL */
+    const int *private_fds;     /* the supervisor's alone */
     size_t private_count;
     const char *private_file; /* to remove if the supervisor dies; or NULL */
 };

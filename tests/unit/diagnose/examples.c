@@ -31,6 +31,8 @@ static struct examples read_examples(const struct tb_rule *rule, char *text)
             tb_strv_take(&examples.logs, tb_format("%s\n", rest));
         if ((rest = tb_after(line, "then: ")) && examples.logs.count > 0)
             add_to_last(&examples.logs, rest);
+        if (tb_after(line, "given: ") && examples.logs.count > 0)
+            add_to_last(&examples.logs, line);
         while ((rest = tb_after(line, "expect: ")) && examples.expected.count < examples.logs.count)
             tb_strv_add(&examples.expected, rest);
     }
@@ -124,16 +126,37 @@ static bool is_explained_by(const struct tb_error *cause, const struct tb_rule *
            strncmp(cause->why, rule->why, strcspn(rule->why, "{")) == 0;
 }
 
+/* Takes "@name value=x ...", as a check of the machine would have it. */
+static void revise(struct tb_diagnosis *diagnosis, const char *given)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv words = {0};
+
+    tb_strv_split(&words, given, " \n");
+    TB_AUTO_FREE char *name = tb_format("%s %s", words.items[0], words.items[1]);
+    tb_strv_remove(&words, 0);
+    tb_strv_remove(&words, 0);
+    TB_AUTO_FREE char *evidence = tb_diagnosis_revise(diagnosis, builtin_rules(), name, &words);
+    ck_assert_msg(evidence, "no rule answers to %s", given);
+}
+
 static bool is_as_expected(const struct tb_rule *rule, const char *example, const char *expected)
 {
     const char *kind = tb_after(expected, "cause "), *advice = tb_after(expected, "advice "),
                *fact = tb_after(expected, "fact "), *no_fact = tb_after(expected, "no fact "),
                *says = tb_after(expected, "says ");
     bool success = tb_equal(expected, "success"), saved = success || tb_equal(expected, "failure");
-    TB_AUTO_FREE char *log = tb_format("%s%s", success ? "make: *** [a] Error 1\n" : "", example);
+    const char *given = strstr(example, "\ngiven: ");
+    TB_AUTO_FREE char *log = tb_format("%s%.*s", success ? "make: *** [a] Error 1\n" : "",
+                                       (int)(given ? (size_t)(given + 1 - example) : strlen(example)), example);
     TB_CLEANUP(tb_diagnosis_done)
     struct tb_diagnosis got = diagnosis_of(log, saved ? TB_BUILD_UNKNOWN : TB_BUILD_FAILED);
 
+    if (given)
+        revise(&got, tb_after(given, "\ngiven: "));
+    if (tb_after(expected, "wants "))
+        return tb_equal(got.wanted, tb_after(expected, "wants "));
+    if (tb_after(expected, "tries "))
+        return tb_strv_has(&got.candidates, tb_after(expected, "tries "));
     if (fact)
         return tb_strv_has(&got.learned_facts, fact) || tb_strv_has(&got.learned_variables, fact);
     if (no_fact)

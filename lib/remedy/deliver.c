@@ -1,0 +1,145 @@
+/* How a change that is proved for one job reaches all the jobs of its build. Each build tool has its own way. */
+#include "trials.h"
+
+#include <string.h>
+
+enum tool { BY_CMAKE, BY_SETUPTOOLS, BY_MAKE, BY_UNKNOWN };
+
+static const char *const flag_variables[] = {"CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CUDAFLAGS"};
+
+struct delivery {
+    const struct tb_trial *trial;
+    const struct tb_failed_job *job;
+    const struct tb_builder *builder;
+    const char *output;
+    bool links, cxx;
+    struct tb_remedy remedy;
+};
+
+/* PyTorch's setup.py hands the variables to CMake, once the plan has moved its cache aside. */
+static enum tool find_tool(const struct delivery *work)
+{
+    if (work->builder->is_pytorch)
+        return BY_UNKNOWN;
+    if (work->builder->cmake_folder)
+        return BY_CMAKE;
+    if (strstr(work->output, "/temp.linux-") || strstr(work->output, "/lib.linux-") ||
+        strstr(work->output, ".build-temp/"))
+        return BY_SETUPTOOLS;
+    return tb_vars_get(&work->job->variables, "MAKELEVEL") ? BY_MAKE : BY_UNKNOWN;
+}
+
+static void set_in_cache(struct delivery *work, const char *name, const char *value)
+{
+    struct tb_strv *command = &work->remedy.configure;
+    const char *cmake = tb_vars_get_filled(&work->builder->cache, "CMAKE_COMMAND");
+
+    if (!value)
+        return;
+    if (command->count == 0) {
+        tb_strv_add(command, cmake ? cmake : "cmake");
+        tb_strv_add(command, work->builder->cmake_folder);
+    }
+    TB_AUTO_FREE char *option = tb_format("-D%s=%s", name, value);
+    tb_strv_insert(command, command->count - 1, option);
+}
+
+static void add_for_cmake(struct delivery *work)
+{
+    const char *flags = work->trial->flags, *standard = tb_after(flags, "-std=c++");
+    TB_AUTO_FREE char *name =
+        tb_format("CMAKE_%s_%s", work->cxx ? "CXX" : "C", tb_after(flags, "-l") ? "STANDARD_LIBRARIES" : "FLAGS");
+    TB_AUTO_FREE char *value = tb_value_append(name, tb_vars_get(&work->builder->cache, name), flags);
+
+    if (work->trial->flags_first || tb_after(flags, "-l"))
+        set_in_cache(work, name, value);
+    else if (standard && tb_is_number(standard) && tb_vars_get_filled(&work->builder->cache, "CMAKE_CXX_STANDARD"))
+        set_in_cache(work, "CMAKE_CXX_STANDARD", standard);
+}
+
+/* A variable of the environment loses to the makefile's, and one on the command line would replace that. One that is
+ * set for a pattern of targets can add to it. */
+static void assign_for_make(struct delivery *work, const char *name, const char *relation, const char *value)
+{
+    TB_AUTO_FREE char *line = tb_format("--eval=%%: private %s %s %s", name, relation, value);
+    TB_CLEANUP(tb_buf_done) struct tb_buf escaped = {0};
+
+    for (const char *at = line; *at; at++)
+        tb_buf_printf(&escaped, "%s%c", *at == ' ' ? "\\" : "", *at);
+    tb_vars_set(&work->remedy.append, "MAKEFLAGS", escaped.data);
+}
+
+static void add_flags(struct delivery *work, enum tool tool)
+{
+    const struct tb_trial *trial = work->trial;
+    TB_AUTO_FREE char *leading = trial_leading_flags(trial);
+    bool for_linker = work->links || tb_after(trial->flags, "-l");
+    const char *usual = for_linker ? "LDFLAGS" : work->cxx ? "CXXFLAGS" : "CFLAGS";
+
+    if (tb_job_kind(work->job) == TB_RUNS_NVCC)
+        tb_vars_set(&work->remedy.append, "NVCC_APPEND_FLAGS", trial->flags);
+    else if (tool == BY_CMAKE)
+        add_for_cmake(work);
+    else if (tool == BY_MAKE && trial->flags_first)
+        assign_for_make(work, job_uses_cxx_driver(work->job) ? "CXX" : "CC", "+=", leading);
+    else if (tool == BY_MAKE)
+        assign_for_make(work, for_linker ? "LDLIBS" : usual, "+=", trial->flags);
+    else if (trial->flags_first) /* from setuptools 75.7, CFLAGS would replace Python's own, with their -O2 */
+        tb_vars_set(&work->remedy.append, tool == BY_SETUPTOOLS && !for_linker ? "CPPFLAGS" : usual, leading);
+}
+
+/* Only a flag that the user has given can be taken back. */
+static void drop_flag(struct delivery *work)
+{
+    const struct tb_strv *cache = &work->builder->cache;
+
+    for (size_t i = 0; i < TB_COUNT(flag_variables); i++) {
+        TB_AUTO_FREE char *less =
+            tb_value_remove(tb_vars_get(work->builder->vars, flag_variables[i]), work->trial->dropped);
+
+        if (less)
+            tb_vars_set(&work->remedy.remove, flag_variables[i], work->trial->dropped);
+    }
+    for (size_t i = 0; i < cache->count && !work->builder->is_pytorch; i++) {
+        TB_AUTO_FREE char *name = tb_name_of(cache->items[i]);
+        TB_AUTO_FREE char *less = tb_value_remove(tb_vars_get(cache, name), work->trial->dropped);
+
+        if (tb_after(name, "CMAKE_") && strstr(name, "_FLAGS"))
+            set_in_cache(work, name, less);
+    }
+}
+
+/* Told of another compiler, CMake would throw away its cache, and the user's options with it. */
+static void set_compiler(struct delivery *work, enum tool tool)
+{
+    const char *compiler = work->trial->compiler, *name = job_uses_cxx_driver(work->job) ? "CXX" : "CC";
+
+    if (tool == BY_MAKE && !tb_vars_get_filled(work->builder->vars, name))
+        assign_for_make(work, name, "=", compiler);
+    else if (tool != BY_CMAKE)
+        tb_vars_set(&work->remedy.set, name, compiler);
+}
+
+struct tb_remedy tb_trial_deliver(const struct tb_trial *trial, const struct tb_failed_job *job,
+                                  const struct tb_builder *builder)
+{
+    enum tb_job_kind kind = tb_job_kind(job);
+    struct tb_driver_files files = {0};
+
+    tb_driver_is_job(job->command.items, &files);
+    struct delivery work = {trial,
+                            job,
+                            builder,
+                            files.output ? files.output : "",
+                            kind == TB_LINKS,
+                            kind == TB_COMPILES_CXX || job_uses_cxx_driver(job)};
+    if (trial->folder)
+        tb_vars_put(&work.remedy.append, trial->folder);
+    else if (trial->dropped)
+        drop_flag(&work);
+    else if (trial->compiler)
+        set_compiler(&work, find_tool(&work));
+    else if (kind != TB_COMPILES_OTHER)
+        add_flags(&work, find_tool(&work));
+    return work.remedy;
+}

@@ -1,0 +1,76 @@
+#include "failure.h"
+#include "../evidence/evidence.h"
+
+#include <string.h>
+
+/* The one that the facts name, else the command itself if it is one, else the one beside it if it is pip. */
+static char *find_python(const struct preflight *preflight)
+{
+    const char *program = preflight->typed.items[preflight->facts.command.start];
+
+    if (preflight->facts.python.path || !program)
+        return tb_strdup_or_null(preflight->facts.python.path);
+    if (tb_is_python(tb_basename(program)))
+        return tb_strdup(program);
+
+    TB_AUTO_FREE char *path = tb_find_program(program, tb_vars_get(&preflight->plan.vars, "PATH"));
+    if (!path || tb_program_named(tb_basename(path)) != TB_PROGRAM_PIP)
+        return NULL;
+    return tb_format("%.*spython3", (int)(tb_basename(path) - path), path);
+}
+
+static void on_status(void *data, const struct tb_status *status)
+{
+    (void)status;
+    unattended_tick(((struct display *)data)->unattended, "replaying the failed job");
+}
+
+static void prove(const struct preflight *preflight, const struct tb_rules *rules, struct display *display,
+                  uint64_t deadline_ms, struct tb_run_result *result)
+{
+    TB_CLEANUP(tb_result_done) struct tb_run_result again = TB_RUN_RESULT_EMPTY;
+    uint64_t limit_ms = deadline_ms > 0 ? TB_MIN(tb_less(deadline_ms, tb_clock_ms()), PROOF_LIMIT_MS) : PROOF_LIMIT_MS;
+    struct replayer replayer = {rules,     &result->facts, preflight->options->memory_kib, tb_clock_ms() + limit_ms,
+                                on_status, display};
+    TB_AUTO_FREE char *verdict = tb_format("the build has failed: %.300s", result->diagnosis.cause.text),
+                      *next = tb_format("replaying that job to try remedies, for %s at most",
+                                        tb_duration_label(limit_ms).text);
+
+    display_event(display, TB_EVENT_NOTABLE, verdict);
+    display_event(display, TB_EVENT_NOTABLE, next);
+    replay_job(&replayer, &result->failed_job, &again, NULL);
+    if (again.outcome == TB_OK)
+        tb_conclude_passes_unchanged(&result->diagnosis);
+    else if (again.outcome != TB_FAILED)
+        tb_strv_add(&result->notes, "the replay of the failed job was cut short");
+    else if (!tb_equal(again.diagnosis.cause.kind, result->diagnosis.cause.kind))
+        tb_strv_take(&result->notes, tb_format("nothing is proved, since alone the job fails in another way: %.300s",
+                                               again.diagnosis.cause.text ? again.diagnosis.cause.text : "silently"));
+    else
+        prove_remedy(&replayer, &result->failed_job, &preflight->plan.vars, result);
+}
+
+void examine_failure(const struct preflight *preflight, const struct tb_rules *rules, struct display *display,
+                     uint64_t deadline_ms, struct tb_run_result *result)
+{
+    const struct tb_options *options = preflight->options;
+    const struct tb_diagnosis *diagnosis = &result->diagnosis;
+
+    result->offers_replay = false;
+    if (result->outcome != TB_FAILED || !diagnosis->cause.text || result->stop_reason.kind || tb_cancel_signal() != 0)
+        return;
+    TB_AUTO_FREE char *python = find_python(preflight);
+    check_against_machine(rules, &(struct machine){&preflight->plan.vars, preflight->tree, python}, result);
+    if (result->failed_job.command.count == 0 || tb_cancel_signal() != 0)
+        return;
+
+    /* A job that was killed for memory would take long, only to show what is known. */
+    bool proves = options->prove || (options->fix && !diagnosis->remedy.fewer_jobs);
+    TB_AUTO_FREE char *obstacle = replay_obstacle(&result->failed_job);
+    if (proves && obstacle)
+        tb_strv_take(&result->notes, tb_format("the failed job cannot be replayed: %s", obstacle));
+    else if (proves)
+        prove(preflight, rules, display, deadline_ms, result);
+    else
+        result->offers_replay = result->id && !obstacle && has_trials(diagnosis, &result->failed_job);
+}

@@ -1,0 +1,151 @@
+/* Tries remedies on a failed job, until one passes. */
+#include "evidence.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+enum { MOST_STACKED = 4 };
+
+enum answer { PASSES, SAME_ERROR, OTHER_ERROR, CUT_SHORT };
+
+struct prover {
+    const struct replayer *replayer;
+    const struct tb_failed_job *job;
+    struct tb_strv compilers;
+};
+
+/* `ret` may be NULL. */
+static enum answer run_trial(const struct prover *prover, const struct tb_trial *trial, const char *error,
+                             struct tb_diagnosis *ret)
+{
+    TB_CLEANUP(tb_failed_job_done) struct tb_failed_job job = tb_trial_apply(trial, prover->job);
+    TB_CLEANUP(tb_result_done) struct tb_run_result result = TB_RUN_RESULT_EMPTY;
+
+    replay_job(prover->replayer, &job, &result, NULL);
+    bool same = tb_equal(result.diagnosis.cause.text, error);
+    if (ret)
+        TB_SWAP(*ret, result.diagnosis);
+    if (result.outcome != TB_FAILED)
+        return result.outcome == TB_OK ? PASSES : CUT_SHORT;
+    return same ? SAME_ERROR : OTHER_ERROR;
+}
+
+/* A file that lacks one header often lacks another. So a header that cures the first error is kept for the next. */
+static enum answer run_stacked(const struct prover *prover, struct tb_trial *trial, const char *error)
+{
+    TB_CLEANUP(tb_diagnosis_done) struct tb_diagnosis next = {0};
+    enum answer first = run_trial(prover, trial, error, &next), answer = first;
+
+    for (int stacked = 1; answer == OTHER_ERROR && trial->flags && stacked < MOST_STACKED; stacked++) {
+        TB_CLEANUP(tb_trials_done) struct tb_trials more = tb_trials_for(&next, prover->job, &(struct tb_strv){0});
+        const char *flags = more.count > 0 ? more.items[0].flags : NULL;
+        bool is_specific = flags && !tb_after(flags, "-std=") && !tb_after(trial->flags, "-std=");
+        char *both = is_specific ? tb_value_append("", trial->flags, flags) : NULL;
+        TB_AUTO_FREE char *last_error = tb_strdup_or_null(next.cause.text);
+
+        if (!both)
+            break;
+        free(trial->flags);
+        trial->flags = both;
+        answer = run_trial(prover, trial, last_error, &next);
+    }
+    return answer == SAME_ERROR ? first : answer;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+
+    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* Those that are installed, each under one name, and not the job's own. */
+static void find_compilers(const struct tb_failed_job *job, struct tb_strv *compilers)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv names = {0}, paths = {0};
+    const char *search_path = tb_vars_get(&job->variables, "PATH");
+    char *own = tb_find_program(job->command.items[0], search_path);
+
+    if (own)
+        tb_strv_take(&paths, own);
+    tb_job_add_compilers(job, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        TB_AUTO_FREE char *path = tb_find_program(names.items[i], search_path);
+        bool is_new = path != NULL;
+
+        for (size_t j = 0; j < paths.count; j++)
+            is_new &= !is_same_file(path, paths.items[j]);
+        if (is_new) {
+            tb_strv_add(&paths, path);
+            tb_strv_add(compilers, names.items[i]);
+        }
+    }
+}
+
+static void find_cmake_cache(const struct tb_failed_job *job, struct tb_builder *builder)
+{
+    TB_AUTO_FREE char *folder = tb_strdup(job->directory);
+    bool by_cmake = false;
+
+    for (size_t i = 0; i < job->command.count; i++)
+        by_cmake |= strstr(job->command.items[i], "CMakeFiles/") != NULL;
+    for (char *end = strchr(folder, '\0'); by_cmake && end && !builder->cmake_folder; end = strrchr(folder, '/')) {
+        *end = '\0';
+        if (tb_cache_read_entries(folder, &builder->cache) == 0)
+            builder->cmake_folder = tb_strdup(folder);
+    }
+}
+
+/* A variable puts its flags before the build's own, so they must pass there too. nvcc has one that puts them last. */
+static void conclude(const struct prover *prover, struct tb_trial *trial, const struct tb_strv *vars,
+                     struct tb_diagnosis *diagnosis)
+{
+    struct tb_builder builder = {vars, tb_equal(tb_vars_get(prover->replayer->facts, "project"), "pytorch")};
+
+    if (trial->flags && tb_job_kind(prover->job) != TB_RUNS_NVCC) {
+        trial->flags_first = true;
+        trial->flags_first = run_trial(prover, trial, NULL, NULL) == PASSES;
+    }
+    find_cmake_cache(prover->job, &builder);
+    tb_conclude_proved(diagnosis, prover->job, trial, tb_trial_deliver(trial, prover->job, &builder), vars);
+    free(builder.cmake_folder);
+    tb_strv_done(&builder.cache);
+}
+
+void prove_remedy(const struct replayer *replayer, const struct tb_failed_job *job, const struct tb_strv *vars,
+                  struct tb_run_result *result)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf failed = {0};
+    struct tb_diagnosis *diagnosis = &result->diagnosis;
+    struct prover prover = {replayer, job};
+    enum answer answer = SAME_ERROR;
+
+    find_compilers(job, &prover.compilers);
+    TB_CLEANUP(tb_trials_done) struct tb_trials trials = tb_trials_for(diagnosis, job, &prover.compilers);
+    for (size_t i = 0; i < trials.count && answer != PASSES && answer != CUT_SHORT; i++) {
+        TB_AUTO_FREE char *change = tb_trial_describe(&trials.items[i]);
+
+        answer = run_stacked(&prover, &trials.items[i], diagnosis->cause.text);
+        if (answer == PASSES)
+            conclude(&prover, &trials.items[i], vars, diagnosis);
+        if (answer == SAME_ERROR)
+            tb_conclude_disproved(diagnosis, &trials.items[i]);
+        if (answer == SAME_ERROR || answer == OTHER_ERROR)
+            tb_buf_printf(&failed, "%s%s", failed.length > 0 ? ", " : "", change);
+    }
+    if (answer != PASSES && failed.length > 0)
+        tb_strv_take(&result->notes, tb_format("the job also fails %s", failed.data));
+    if (answer == CUT_SHORT)
+        tb_strv_add(&result->notes, "the replays were cut short, before every remedy had been tried");
+    tb_strv_done(&prover.compilers);
+}
+
+bool has_trials(const struct tb_diagnosis *diagnosis, const struct tb_failed_job *job)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv compilers = {0};
+
+    find_compilers(job, &compilers);
+    TB_CLEANUP(tb_trials_done) struct tb_trials trials = tb_trials_for(diagnosis, job, &compilers);
+    return trials.count > 0;
+}

@@ -1,0 +1,86 @@
+"""After a failure, and under explain --here, advice is held against the machine."""
+import json
+import subprocess
+
+import pytest
+
+GCC_TOO_NEW = "a.h:1:2: error: #error -- unsupported GNU version! gcc versions later than {} are not supported!\nmake: *** [a.o] Error 1\n"
+
+
+@pytest.fixture
+def prefix(project):
+    """A place that the user has told CMake of, and so is searched before the large ones."""
+    folder = project.home / "my prefix"
+    project.env["CMAKE_PREFIX_PATH"] = str(folder)
+    return folder
+
+
+def explain(project, log, *flags, **options):
+    return json.loads(project.tbuild("explain", "--json", *flags, "-", input=log, **options).stdout)
+
+
+def test_a_header_and_then_a_library_are_found_off_the_path(project, prefix):
+    project.write(prefix / "include/tiny/tiny.h", "int tiny(void);\n")
+    project.write(prefix / "lib/tiny.c", "int tiny(void) { return 0; }\n")
+    subprocess.run(["cc", "-shared", "-fPIC", "tiny.c", "-o", "libtiny.so"], cwd=prefix / "lib", check=True)
+    project.write("a.c", "#include <tiny/tiny.h>\nint main(void) { return tiny(); }\n")
+    command = ["cc", "a.c", "-ltiny"]
+
+    report = project.build(*command).report
+    assert report["remedies"][0] == {
+        "text": report["advice"][0], "status": "checked", "command": f"export CPATH='{prefix}/include'",
+        "evidence": f"tiny/tiny.h is in {prefix}/include, which is not searched."}
+    assert "install" not in " ".join(report["advice"])
+    assert project.build(*command, flags=["--fix"]).returncode == 0
+    subprocess.run([project.dir / "a.out"], check=True)
+
+
+def test_a_saved_log_is_checked_only_on_request(project, prefix):
+    project.write(prefix / "bin/flexo", "#!/bin/sh\ntouch ran\n")
+    log = "/bin/sh: 1: flexo: not found\nmake: *** [Makefile:2: a.c] Error 127\n"
+    assert {remedy["status"] for remedy in explain(project, log)["remedies"]} == {"guess"}
+    assert explain(project, log, "--here")["remedies"][0]["evidence"] == f"flexo is in {prefix}/bin, which is not on PATH."
+    assert not (project.dir / "ran").exists()
+
+
+def test_another_environments_files_are_not_advised(project, prefix):
+    project.write(prefix / "old/pyvenv.cfg", "")
+    project.write(prefix / "old/include/elsewhere.h", "")
+    report = explain(project, "a.c:1:10: fatal error: elsewhere.h: No such file or directory\nmake: *** [a.o] Error 1\n", "--here")
+    assert {remedy["status"] for remedy in report["remedies"]} == {"guess"}
+
+
+def test_a_module_is_looked_for_and_not_run(project):
+    project.write(project.home / "modules/einops.py", f"open({str(project.dir / 'ran')!r}, 'w')\n")
+    log = "Traceback (most recent call last):\n  File \"setup.py\", line 1\nModuleNotFoundError: No module named 'einops'\nmake: *** [a] Error 1\n"
+    env = {"PATH": "/usr/bin:/bin"}
+    absent = explain(project, log, "--here", env=env)["remedies"][0]
+    assert (absent["evidence"], absent["command"]) == ("/usr/bin/python3 has no einops.", "python3 -m pip install einops")
+    present = explain(project, log, "--here", env={**env, "PYTHONPATH": str(project.home / "modules")})
+    assert "another Python" in present["advice"][0] and "pip install" not in " ".join(present["advice"])
+    assert not (project.dir / "ran").exists()
+
+
+def test_the_toolkit_that_suits_torch_is_named(project, prefix):
+    for version in ("11080", "12040"):
+        project.write(prefix / version / "bin/nvcc", "#!/bin/sh\n")
+        project.write(prefix / version / "include/cuda.h", f"#define CUDA_VERSION {version}\n")
+    log = ("RuntimeError: The detected CUDA version (11.8) mismatches the version that was used to compile PyTorch (12.4).\n"
+           "make: *** [a] Error 1\n")
+    assert explain(project, log, "--here")["remedy"] == {"set": {"CUDA_HOME": str(prefix / "12040")}}
+
+
+def test_apt_is_asked_and_empty_lists_mean_unknown(project):
+    lists = project.home / "lists"
+    lists.mkdir()
+    project.env["APT_CONFIG"] = str(project.write(project.home / "apt.conf", f'Dir::State::lists "{lists}";\n'))
+
+    def remedy(version):
+        return next((remedy for remedy in explain(project, GCC_TOO_NEW.format(version), "--here")["remedies"]
+                     if f"apt install g++-{version}" in remedy["text"]), None)
+
+    assert remedy(2)["status"] == "guess"
+    (lists / "main_Packages").write_text("Package: bash\n\nPackage: g++-3\n\nPackage: g++-21\nProvides: c++, g++-1 (= 1)\n")
+    assert remedy(2) is None
+    assert remedy(3)["evidence"] == "apt has g++-3, and it is not installed."
+    assert remedy(1)["status"] == "guess"

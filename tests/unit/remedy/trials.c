@@ -1,0 +1,162 @@
+/* What is tried on a failed job, where its files go, and how a change that passes reaches the build. */
+#include "job.h"
+
+static const struct {
+    const char *command, *redirected; /* NULL: it is refused */
+} redirections[] = {
+    {"cc -c a.c", "cc -c a.c -o /t/a.o"},
+    {"cc a.o b.o", "cc a.o b.o -o /t/a.out"},
+    {"cc -MD -MT x/a.o -MF x/a.d -o x/a.o -c a.c", "cc -MD -MT x/a.o -MF /t/a.d -o /t/a.o -c a.c"},
+    {"cc -MFx/a.d -ox/a.o -c a.c", "cc -MF/t/a.d -o/t/a.o -c a.c"},
+    {"cc -Wp,-MD,x/.a.d -c a.c -o a.o", "cc -Wp,-MD,/t/.a.d -c a.c -o /t/a.o"},
+    {"cc -Wa,-adhln=a.lst -fdump-tree-all=d -c a.c -o a.o",
+     "cc -Wa,-adhln=/t/a.lst -fdump-tree-all=/t/d -c a.c -o /t/a.o"},
+    {"cc -save-temps -c a.c -o a.o", "cc -save-temps -c a.c -o /t/a.o -save-temps=obj"},
+    {"cc a.o -Wl,-Map,a.map,-z,now -o a", "cc a.o -Wl,-Map,/t/a.map,-z,now -o /t/a"},
+    {"cc a.o -Wl,-Map=a.map,--dependency-file=l.d -o a", "cc a.o -Wl,-Map=/t/a.map,--dependency-file=/t/l.d -o /t/a"},
+    {"cc a.o -Xlinker -Map -Xlinker a.map -o a", "cc a.o -Xlinker -Map -Xlinker /t/a.map -o /t/a"},
+    {"clang -ftime-trace -MJ a.json -c a.c -o a.o", "clang -ftime-trace -MJ /t/a.json -c a.c -o /t/a.o"},
+    {"nvcc --dependency-output a.d --keep -arch=sm_80 -c a.cu -o a.o",
+     "nvcc --dependency-output /t/a.d --keep -arch=sm_80 -c a.cu -o /t/a.o --keep-dir /t/"},
+    {"nvcc -Xcompiler=-fPIC,-MF,a.d -c a.cu -o a.o", "nvcc -Xcompiler=-fPIC,-MF,/t/a.d -c a.cu -o /t/a.o"},
+    {"gfortran -c a.f90 -o a.o", "gfortran -c a.f90 -o /t/a.o -J /t/"},
+    {"gfortran -Jmod -c a.f90 -o a.o", "gfortran -J/t/ -c a.f90 -o /t/a.o -Imod"},
+    {"cc -fopt-info=notes -c a.c", NULL},
+    {"g++ -fmodules-ts -c a.cc", NULL},
+    {"cc -fplugin=./p.so -c a.c", NULL},
+};
+
+START_TEST(every_output_goes_to_the_folder)
+{
+    TB_CLEANUP(tb_failed_job_done) struct tb_failed_job job = job_of(redirections[_i].command);
+
+    ck_assert_int_eq(tb_redirect_outputs(&job.command, "/t"), redirections[_i].redirected != NULL);
+    assert_joined(&job.command, " ",
+                  redirections[_i].redirected ? redirections[_i].redirected : redirections[_i].command);
+}
+END_TEST
+
+static const struct {
+    const char *command, *candidates, *trials;
+} choices[] = {
+    {"g++ -c a.cc", "add -std=c++17|add -std=gnu17|compiler", "with -std=c++17|with other"},
+    {"gcc -c a.c", "add -std=c++17|add -std=gnu17", "with -std=gnu17"},
+    {"gcc -c a.cpp", "add -std=c++17|add -std=gnu17", "with -std=c++17"},
+    {"g++ a.o", "add -std=c++17|add -lm|add -lm", "with -lm"},
+    {"nvcc -c a.cu", "add -include cstdint|add -Wno-error|add -std=gnu++14|add --extended-lambda|compiler",
+     "with --pre-include=cstdint|with -Xcompiler=-Wno-error|with --extended-lambda|with -ccbin=other"},
+    {"gcc -march=armv8-a -c a.c", "drop armv8-a|drop -mabsent|drop a.c", "without -march=armv8-a"},
+    {"gcc a.o -Wl,--bad", "drop --bad", "without -Wl,--bad"},
+    {"gcc -c a.c", "add -include $(reboot)|add -DX;y|add plain", ""},
+};
+
+START_TEST(only_what_suits_the_job_is_tried)
+{
+    TB_CLEANUP(tb_failed_job_done) struct tb_failed_job job = job_of(choices[_i].command);
+    TB_CLEANUP(tb_diagnosis_done) struct tb_diagnosis diagnosis = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv compilers = {0}, described = {0};
+
+    tb_strv_split(&diagnosis.candidates, choices[_i].candidates, "|");
+    tb_strv_add(&compilers, "other");
+    TB_CLEANUP(tb_trials_done) struct tb_trials trials = tb_trials_for(&diagnosis, &job, &compilers);
+    for (size_t i = 0; i < trials.count; i++)
+        tb_strv_take(&described, tb_trial_describe(&trials.items[i]));
+    assert_joined(&described, "|", choices[_i].trials);
+}
+END_TEST
+
+START_TEST(a_cross_compiler_is_replaced_only_by_its_kind)
+{
+    TB_CLEANUP(tb_failed_job_done) struct tb_failed_job job = job_of("/opt/bin/aarch64-linux-gnu-g++ -c a.cc");
+    TB_CLEANUP(tb_strv_done) struct tb_strv names = {0};
+
+    tb_job_add_compilers(&job, &names);
+    ck_assert(tb_strv_has(&names, "aarch64-linux-gnu-g++-11"));
+    for (size_t i = 0; i < names.count; i++)
+        ck_assert(tb_after(names.items[i], "aarch64-linux-gnu-"));
+}
+END_TEST
+
+enum { BY_HAND, BY_MAKE, BY_CMAKE };
+
+static const struct {
+    const char *command;
+    int tool;
+    const char *flags, *dropped, *compiler;
+    bool flags_first;
+    const char *remedy;
+} deliveries[] = {
+    {"g++ -c a.cc", BY_HAND, "-DX", .flags_first = true, "CXXFLAGS=-DX"},
+    {"g++ -c a.cc", BY_HAND, "-std=c++17", .remedy = ""},
+    {"gcc -c a.cc -o build/temp.linux-x86_64/a.o", BY_MAKE, "-DX", .flags_first = true, "CPPFLAGS=-DX"},
+    {"gcc a.o", BY_HAND, "-lm", .flags_first = true, "LDFLAGS=-Wl,--push-state,--no-as-needed -lm -Wl,--pop-state"},
+    {"g++ -c a.cc", BY_MAKE, "-DX", .flags_first = true, "MAKEFLAGS=--eval=%:\\ private\\ CXX\\ +=\\ -DX"},
+    {"g++ -c a.cc", BY_MAKE, "-std=c++17", .remedy = "MAKEFLAGS=--eval=%:\\ private\\ CXXFLAGS\\ +=\\ -std=c++17"},
+    {"gcc -c a.c", BY_MAKE, .compiler = "clang", .remedy = "MAKEFLAGS=--eval=%:\\ private\\ CC\\ =\\ clang"},
+    {"g++ -c a.cc", BY_CMAKE, "-DX", .flags_first = true, "cmake|-DCMAKE_CXX_FLAGS=-O1 -mbad -DX|/b"},
+    {"g++ -c a.cc", BY_CMAKE, "-O1", .flags_first = true, ""},
+    {"g++ -c a.cc", BY_CMAKE, "-std=c++17", .remedy = "cmake|-DCMAKE_CXX_STANDARD=17|/b"},
+    {"gcc a.o", BY_CMAKE, "-lm", .remedy = "cmake|-DCMAKE_C_STANDARD_LIBRARIES=-lm|/b"},
+    {"g++ -c a.cc", BY_CMAKE, .dropped = "-mbad", .remedy = "CXXFLAGS=-mbad|cmake|-DCMAKE_CXX_FLAGS=-O1|/b"},
+    {"g++ -c a.cc", BY_CMAKE, .compiler = "g++-11", .remedy = ""},
+    {"g++ -c a.cc", BY_HAND, .dropped = "-mprojects", .remedy = ""},
+    {"nvcc -c a.cu", BY_CMAKE, "-std=c++17", .remedy = "NVCC_APPEND_FLAGS=-std=c++17"},
+};
+
+START_TEST(a_change_takes_the_way_that_the_build_reads)
+{
+    TB_CLEANUP(tb_failed_job_done) struct tb_failed_job job = job_of(deliveries[_i].command);
+    TB_CLEANUP(tb_strv_done) struct tb_strv vars = {0}, all = {0};
+    TB_AUTO_FREE char *folder = deliveries[_i].tool == BY_CMAKE ? tb_strdup("/b") : NULL;
+    struct tb_builder builder = {&vars, .cmake_folder = folder};
+    struct tb_trial trial = {(char *)deliveries[_i].flags, (char *)deliveries[_i].dropped,
+                             (char *)deliveries[_i].compiler, .flags_first = deliveries[_i].flags_first};
+
+    tb_vars_set(&vars, "CXXFLAGS", "-g -mbad");
+    tb_vars_set(&job.variables, "MAKELEVEL", deliveries[_i].tool == BY_HAND ? NULL : "1");
+    tb_strv_split(&builder.cache, folder ? "CMAKE_CXX_FLAGS=-O1 -mbad|CMAKE_CXX_STANDARD=11" : "", "|");
+    TB_CLEANUP(tb_remedy_done) struct tb_remedy remedy = tb_trial_deliver(&trial, &job, &builder);
+    tb_strv_done(&builder.cache);
+    tb_strv_add_all(&all, remedy.set.items);
+    tb_strv_add_all(&all, remedy.append.items);
+    tb_strv_add_all(&all, remedy.remove.items);
+    tb_strv_add_all(&all, remedy.configure.items);
+    assert_joined(&all, "|", deliveries[_i].remedy);
+}
+END_TEST
+
+static const struct {
+    const char *target, *file;
+    bool went_on;
+    const char *source; /* of the job that is chosen */
+} causes[] = {
+    {"sub/x/a.o", NULL, true, "a.c"}, {NULL, "/src/b.c", true, "b.c"},  {"all", "b.h", false, "c.c"},
+    {"all", "b.h", true, NULL},       {NULL, "conftest.c", true, NULL},
+};
+
+START_TEST(the_job_is_the_one_that_printed_the_cause)
+{
+    static const char *const commands[] = {"cc -c a.c -o x/a.o", "cc -c b.c", "cc -c c.c", "cc conftest.c"};
+    TB_CLEANUP(tb_failed_jobs_done) struct tb_failed_jobs jobs = {0};
+
+    for (size_t i = 0; i < TB_COUNT(commands); i++) {
+        for (int crowd = 0; i == 1 && crowd < 2 * TB_FAILED_JOBS_MAX; crowd++)
+            tb_failed_jobs_add(&jobs, job_of("cc -c other.c"));
+        tb_failed_jobs_add(&jobs, job_of(commands[i]));
+    }
+    jobs.build_went_on = causes[_i].went_on;
+    TB_CLEANUP(tb_failed_job_done)
+    struct tb_failed_job job = tb_failed_jobs_take(
+        &jobs, &(struct tb_diagnosis){.target = (char *)causes[_i].target, .cause.file = (char *)causes[_i].file});
+    ck_assert(tb_equal(job.command.count > 0 ? job.command.items[2] : NULL, causes[_i].source));
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    ADD_ROWS(tests, every_output_goes_to_the_folder, redirections);
+    ADD_ROWS(tests, only_what_suits_the_job_is_tried, choices);
+    tcase_add_test(tests, a_cross_compiler_is_replaced_only_by_its_kind);
+    ADD_ROWS(tests, a_change_takes_the_way_that_the_build_reads, deliveries);
+    ADD_ROWS(tests, the_job_is_the_one_that_printed_the_cause, causes);
+}
