@@ -165,6 +165,7 @@ struct tb_cache {
     struct tb_versions archs, ptx_archs; /* in the generated build files */
 };
 
+char *tb_cmake_build_folder(char *const *command, const char *directory);     /* NULL unless it configures one */
 int tb_cache_read_entries(const char *build_folder, struct tb_strv *entries); /* of any project */
 
 #define TB_CACHE_ASKED_FILE "tbuild-switches.txt"

@@ -142,8 +142,9 @@ enum tb_gate_word {
     /* From make or ninja, which waits for the answer to all but the first */
     TB_GATE_WATCHING, /* it will say when it is certain to fail */
     TB_GATE_TOOL_FAILED,
-    TB_GATE_LEFT_FOLDER, /* it could not remove this output of a job that was ended */
-    TB_GATE_EXITING,     /* it has said all that it will about the jobs that were ended */
+    TB_GATE_TARGET_FAILED, /* make keeps what the recipe of this one has written */
+    TB_GATE_LEFT_FOLDER,   /* it could not remove this output of a job that was ended */
+    TB_GATE_EXITING,       /* it has said all that it will about the jobs that were ended */
     /* To them */
     TB_GATE_JOBS_ENDED,
     TB_GATE_JOBS_END_LATER, /* it will get SIGTERM then */
@@ -167,7 +168,7 @@ struct tb_gate_message {
     struct tb_nvcc_job nvcc;   /* REQUEST: zeroed for any other compiler */
     char package_file[256];    /* REQUEST: what to call the job in a package */
     char file[256];            /* REQUEST: what to call the job */
-    char output[1000];         /* REQUEST, LEFT_FOLDER: an absolute path, or empty */
+    char output[1000];         /* REQUEST, TARGET_FAILED, LEFT_FOLDER: an absolute path, or empty */
     char part[1024];           /* FAILED */
 };
 

@@ -92,6 +92,8 @@ struct tb_builder {
 /* The remedy that has the build make this change. It is empty where nothing can. */
 struct tb_remedy tb_trial_deliver(const struct tb_trial *trial, const struct tb_failed_job *job,
                                   const struct tb_builder *builder);
+/* Where the flag that the error names is in one of the user's variables, says so, and makes that the remedy. */
+void tb_conclude_own_flag(struct tb_diagnosis *diagnosis, const struct tb_builder *builder);
 /* Each changes the advice and the remedy. The first takes the new remedy. */
 void tb_conclude_proved(struct tb_diagnosis *diagnosis, const struct tb_failed_job *job, const struct tb_trial *trial,
                         struct tb_remedy remedy, const struct tb_strv *vars);

@@ -1,5 +1,5 @@
-/* What replays have shown, as advice. */
-#include "tbuild/remedy.h"
+/* What replays and the build's own settings have shown, as advice. */
+#include "trials.h"
 
 #include <string.h>
 
@@ -39,7 +39,7 @@ static void drop_guessed_settings(struct tb_diagnosis *diagnosis)
         const char *advice = diagnosis->advice.items[i];
 
         if (strstr(advice, "export ") || strstr(advice, "apt install") || strstr(advice, "CMakeCache") ||
-            strstr(advice, "tbuild does not know"))
+            strstr(advice, "tbuild does not know") || strstr(advice, "grep FLAGS"))
             tb_advice_drop(diagnosis, i);
     }
 }
@@ -71,6 +71,43 @@ void tb_conclude_proved(struct tb_diagnosis *diagnosis, const struct tb_failed_j
     if (!trial->folder) /* whose remedy came with the check, and may set more */
         TB_SWAP(diagnosis->remedy, remedy);
     tb_remedy_done(&remedy);
+}
+
+/* Returns the name of the variable that holds it, or NULL. */
+static char *find_own_flag(const char *part, const struct tb_strv *vars, char **ret_flag)
+{
+    for (size_t i = 0; i < vars->count; i++) {
+        TB_CLEANUP(tb_strv_done) struct tb_strv flags = {0};
+        TB_AUTO_FREE char *name = tb_name_of(vars->items[i]);
+
+        if (tb_is_one_of(name, FLAG_VARIABLES) && tb_vars_get(vars, name))
+            tb_strv_split(&flags, tb_vars_get(vars, name), " ");
+        for (size_t j = 0; j < flags.count; j++) {
+            if (flag_is_named(flags.items[j], part)) {
+                *ret_flag = tb_strdup(flags.items[j]);
+                return tb_strdup(name);
+            }
+        }
+    }
+    return NULL;
+}
+
+void tb_conclude_own_flag(struct tb_diagnosis *diagnosis, const struct tb_builder *builder)
+{
+    const char *part = diagnosis->candidates.count > 0 ? tb_after(diagnosis->candidates.items[0], "drop ") : NULL;
+    TB_AUTO_FREE char *flag = NULL, *variable = part ? find_own_flag(part, builder->vars, &flag) : NULL;
+
+    if (!variable)
+        return;
+    tb_remedy_done(&diagnosis->remedy);
+    diagnosis->remedy = remedy_without_flag(flag, builder);
+
+    TB_AUTO_FREE char *command = as_command(&diagnosis->remedy, builder->vars);
+    TB_AUTO_FREE char *evidence = tb_format("%s is in your %s.", flag, variable);
+    TB_AUTO_FREE char *advice = strchr(command, '`') ? tb_format("%s Take it out.", evidence)
+                                                     : tb_format("%s Take it out: `%s`", evidence, command);
+    tb_strv_done(&diagnosis->advice);
+    tb_advice_lead(diagnosis, advice, TB_CHECKED, evidence);
 }
 
 void tb_conclude_disproved(struct tb_diagnosis *diagnosis, const struct tb_trial *trial)

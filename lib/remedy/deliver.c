@@ -5,8 +5,6 @@
 
 enum tool { BY_CMAKE, BY_SETUPTOOLS, BY_MAKE, BY_UNKNOWN };
 
-static const char *const flag_variables[] = {"CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CUDAFLAGS"};
-
 struct delivery {
     const struct tb_trial *trial;
     const struct tb_failed_job *job;
@@ -89,24 +87,25 @@ static void add_flags(struct delivery *work, enum tool tool)
 }
 
 /* Only a flag that the user has given can be taken back. */
-static void drop_flag(struct delivery *work)
+struct tb_remedy remedy_without_flag(const char *flag, const struct tb_builder *builder)
 {
-    const struct tb_strv *cache = &work->builder->cache;
+    struct delivery work = {.builder = builder};
 
-    for (size_t i = 0; i < TB_COUNT(flag_variables); i++) {
-        TB_AUTO_FREE char *less =
-            tb_value_remove(tb_vars_get(work->builder->vars, flag_variables[i]), work->trial->dropped);
+    for (size_t i = 0; i < builder->vars->count; i++) {
+        TB_AUTO_FREE char *name = tb_name_of(builder->vars->items[i]);
+        TB_AUTO_FREE char *less = tb_value_remove(tb_vars_get(builder->vars, name), flag);
 
-        if (less)
-            tb_vars_set(&work->remedy.remove, flag_variables[i], work->trial->dropped);
+        if (less && tb_is_one_of(name, FLAG_VARIABLES))
+            tb_vars_set(&work.remedy.remove, name, flag);
     }
-    for (size_t i = 0; i < cache->count && !work->builder->is_pytorch; i++) {
-        TB_AUTO_FREE char *name = tb_name_of(cache->items[i]);
-        TB_AUTO_FREE char *less = tb_value_remove(tb_vars_get(cache, name), work->trial->dropped);
+    for (size_t i = 0; i < builder->cache.count && !builder->is_pytorch; i++) {
+        TB_AUTO_FREE char *name = tb_name_of(builder->cache.items[i]);
+        TB_AUTO_FREE char *less = tb_value_remove(tb_vars_get(&builder->cache, name), flag);
 
         if (tb_after(name, "CMAKE_") && strstr(name, "_FLAGS"))
-            set_in_cache(work, name, less);
+            set_in_cache(&work, name, less);
     }
+    return work.remedy;
 }
 
 /* Told of another compiler, CMake would throw away its cache, and the user's options with it. */
@@ -136,7 +135,7 @@ struct tb_remedy tb_trial_deliver(const struct tb_trial *trial, const struct tb_
     if (trial->folder)
         tb_vars_put(&work.remedy.append, trial->folder);
     else if (trial->dropped)
-        drop_flag(&work);
+        work.remedy = remedy_without_flag(trial->dropped, builder);
     else if (trial->compiler)
         set_compiler(&work, find_tool(&work));
     else if (kind != TB_COMPILES_OTHER)

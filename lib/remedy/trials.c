@@ -93,18 +93,23 @@ static void add_flags(struct tb_trials *trials, const char *flags, const struct 
     add_trial(trials, (struct tb_trial){.flags = tb_strdup(spelled)});
 }
 
-/* The message may name only the flag's start or its value, as in "bad value 'x' for '-march='". */
-static void add_dropped(struct tb_trials *trials, const char *part, const struct tb_failed_job *job)
+/* The message may name only the flag's value, as in "bad value 'x' for '-march='". */
+bool flag_is_named(const char *flag, const char *part)
 {
     TB_AUTO_FREE char *as_value = tb_format("=%s", part);
 
-    for (char **word = job->command.items + 1; *word; word++) {
-        if (**word == '-' && (tb_equal(*word, part) || tb_ends_with(*word, as_value) ||
-                              (tb_after(*word, "-Wl,") && tb_equal(*word + 4, part)))) {
-            add_trial(trials, (struct tb_trial){.dropped = tb_strdup(*word)});
-            return;
-        }
-    }
+    return *flag == '-' &&
+           (tb_equal(flag, part) || tb_ends_with(flag, as_value) || tb_equal(tb_after(flag, "-Wl,"), part));
+}
+
+static void add_dropped(struct tb_trials *trials, const char *part, const struct tb_failed_job *job)
+{
+    char **word = job->command.items + 1;
+
+    while (*word && !flag_is_named(*word, part))
+        word++;
+    if (*word)
+        add_trial(trials, (struct tb_trial){.dropped = tb_strdup(*word)});
 }
 
 static void add_compilers(struct tb_trials *trials, const struct tb_strv *compilers, const struct tb_failed_job *job)

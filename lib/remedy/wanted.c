@@ -48,11 +48,12 @@ static enum tb_fit judge_program(const struct tb_wanted *wanted, char *folder, c
     return tb_ends_with(folder, "/bin") || tb_ends_with(folder, "/sbin") ? TB_FIT_GOOD : TB_FIT_NONE;
 }
 
-/* CMake's own modules look for the library itself, below each prefix. */
+/* A source tree has such a file too, for its install step. CMake's own modules look for the library itself. */
 static enum tb_fit judge_cmake_package(const struct tb_wanted *wanted, char *folder, const char *file)
 {
+    (void)wanted;
     if (tb_ends_with(file, ".cmake"))
-        return is_in_tree(wanted, folder) && !strstr(folder, "/cmake") ? TB_FIT_FAIR : TB_FIT_GOOD;
+        return strstr(folder, "/lib") || strstr(folder, "/share/") ? TB_FIT_GOOD : TB_FIT_DOUBTFUL;
     if (!tb_is_one_of(tb_basename(folder), "lib lib64") || tb_is_one_of(folder, "/usr/lib /usr/lib64"))
         return TB_FIT_NONE;
     *strrchr(folder, '/') = '\0';

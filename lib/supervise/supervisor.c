@@ -1,5 +1,6 @@
 /* Sets each attempt up, and turns what the loop reports into its events. */
 #include "attempt.h"
+#include "kill/targets.h"
 #include "process/variables.h"
 
 #include <string.h>
@@ -7,7 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-enum { LAST_OOM_VICTIM = -1000 };
+enum { LAST_OOM_VICTIM = -1000, MOST_FAILED_TARGETS = 256 };
 
 struct tb_supervisor {
     struct tb_context context;
@@ -16,6 +17,8 @@ struct tb_supervisor {
     char *gate; /* NULL: there is none, and no server */
     struct tb_gate_server server;
     uint64_t log_lines;
+    struct tb_strv failed_targets; /* of make, in the last attempt */
+    uint64_t attempt_began_ms;     /* by the wall clock */
     struct tb_attempt attempt;
     uv_poll_t child_events;
 };
@@ -71,7 +74,10 @@ static void on_message(void *data, struct tb_client *client, const struct tb_gat
 
     if (message && message->word == TB_GATE_PROMPTING)
         send_event(supervisor, TB_ON_SUDO);
-    if (message && (is_over || message->word == TB_GATE_PROMPTING)) {
+    if (message && message->word == TB_GATE_TARGET_FAILED && client->is_own_user &&
+        supervisor->failed_targets.count < MOST_FAILED_TARGETS)
+        tb_strv_add(&supervisor->failed_targets, message->output);
+    if (message && (is_over || message->word == TB_GATE_PROMPTING || message->word == TB_GATE_TARGET_FAILED)) {
         tb_gate_say(client->fd, TB_GATE_CARRY_ON);
     } else if (!is_over) {
         tb_failed_tools_on_message(&attempt->failed_tools, attempt->state, client, message);
@@ -194,6 +200,24 @@ static void supervise(struct tb_supervisor *supervisor, struct tb_diagnoser *dia
     close_parts(supervisor);
 }
 
+/* make would take what a failed recipe has written for finished, and another attempt would succeed with it. */
+static void invalidate_failed_targets(struct tb_supervisor *supervisor)
+{
+    TB_WITH_BUILD_RIGHTS;
+
+    for (size_t i = 0; i < supervisor->failed_targets.count; i++) {
+        struct tb_target target = {supervisor->failed_targets.items[i], supervisor->attempt_began_ms, true};
+        TB_AUTO_FREE char *note = tb_target_examine(&target).is_folder
+                                      ? NULL
+                                      : tb_target_invalidate(&target, supervisor->context.settings.aside_folder);
+
+        if (note)
+            tb_note(&supervisor->context, "%s", note);
+    }
+    tb_strv_done(&supervisor->failed_targets);
+    supervisor->attempt_began_ms = tb_target_now_ms();
+}
+
 void tb_supervisor_run(struct tb_supervisor *supervisor, char *const *command, const struct tb_strv *vars)
 {
     struct tb_attempt *attempt = &supervisor->attempt;
@@ -203,6 +227,7 @@ void tb_supervisor_run(struct tb_supervisor *supervisor, char *const *command, c
         tb_diagnoser_new(context->settings.rules, tb_output_watch_on_event, &attempt->watch);
 
     *attempt = (struct tb_attempt){TB_ATTEMPT_RUNNING, .context = context, &supervisor->jobs, &supervisor->limits};
+    invalidate_failed_targets(supervisor);
     tb_diagnoser_skip_lines(diagnoser, supervisor->log_lines);
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* in case the reaper is killed */
     int status = start_reaper(supervisor, command, vars);
@@ -228,6 +253,7 @@ void tb_supervisor_free(struct tb_supervisor *supervisor)
     uv_close((uv_handle_t *)&supervisor->context.timer, NULL);
     uv_run(tb_loop(), UV_RUN_NOWAIT);
     tb_jobs_done(&supervisor->jobs);
+    tb_strv_done(&supervisor->failed_targets);
     free(supervisor->gate);
     free(supervisor);
 }

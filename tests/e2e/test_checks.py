@@ -43,6 +43,14 @@ def test_a_saved_log_is_checked_only_on_request(project, prefix):
     assert not (project.dir / "ran").exists()
 
 
+def test_fix_does_not_take_what_a_failed_recipe_wrote_for_finished(project, prefix):
+    project.write(prefix / "bin/flexo", "#!/bin/sh\necho whole\n")
+    project.write("sub/Makefile", "a.c:\n\tflexo >$@\n")
+    project.write("Makefile", "all:\n\t$(MAKE) -C sub\n")
+    assert project.build("make", flags=["--fix"]).returncode == 0
+    assert (project.dir / "sub/a.c").read_text() == "whole\n"
+
+
 def test_another_environments_files_are_not_advised(project, prefix):
     project.write(prefix / "old/pyvenv.cfg", "")
     project.write(prefix / "old/include/elsewhere.h", "")

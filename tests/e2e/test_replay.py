@@ -144,6 +144,14 @@ def test_fix_takes_out_only_the_flag_that_fails(project):
     assert done.returncode == 0 and done.report["environment"]["variables"]["CFLAGS"] == "-DOWN=1"
 
 
+def test_fix_mends_a_configure_step_that_has_no_job_to_replay(project):
+    project.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.10)\nproject(a C)\n")
+    done = project.build("cmake", "-B", "b", flags=["--fix"], env={"CFLAGS": "-g -march=no-such-cpu"})
+    assert done.returncode == 0 and "CMAKE_C_FLAGS:STRING=-g\n" in (project.dir / "b/CMakeCache.txt").read_text()
+    done = project.build("sh", "-c", "cd b && cmake -GNinja .. && ninja", flags=["--fix"])
+    assert done.returncode == 0 and (project.dir / "b/CMakeCache.txt.tbuild-1").exists()
+
+
 def test_fix_does_not_repeat_a_remedy_that_the_build_ignores(project):
     project.write("a.c", NEEDS_A_HEADER)
     done = project.build("sh", "-c", "cc -c a.c", flags=["--fix"])

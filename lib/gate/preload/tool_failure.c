@@ -87,8 +87,25 @@ static bool says_make_is_dying(const char *text)
     return rest && tb_equal(tb_after(rest, message), "\n");
 }
 
+/* As in "make: *** [Makefile:2: a.c] Error 127", which has these marks in every language. */
+static void report_failed_target(const char *text)
+{
+    const char *start = strstr(text, "*** ["), *end = start ? strchr(start, ']') : NULL;
+    struct tb_gate_message message = {.word = TB_GATE_TARGET_FAILED};
+    char inside[sizeof message.output]; /* make may be in a signal handler, so nothing is allocated */
+
+    if (!end)
+        return;
+    start += strlen("*** [");
+    snprintf(inside, sizeof inside, "%.*s", (int)(end - start), start);
+    set_message_output(&message, strstr(inside, ": ") ? strstr(inside, ": ") + strlen(": ") : inside);
+    consult_supervisor(message);
+}
+
 void note_error_text(const char *text)
 {
+    if (tool == TB_PROGRAM_MAKE && !winding_up)
+        report_failed_target(text);
     if (tool != TB_PROGRAM_MAKE || winding_up || !says_make_is_dying(text))
         return;
     fflush(stderr);

@@ -19,6 +19,29 @@ static char *find_python(const struct preflight *preflight)
     return tb_format("%.*spython3", (int)(tb_basename(path) - path), path);
 }
 
+/* Its own configure step will make another cache. One that is not stale holds options that the user would lose. */
+static void offer_fresh_cache(const char *build_folder, struct tb_diagnosis *diagnosis)
+{
+    TB_AUTO_FREE char *cache = tb_format("%s/CMakeCache.txt", build_folder), *aside = unused_cache_name(cache);
+
+    if (diagnosis->remedy.fresh_cache && tb_equal(diagnosis->cause.kind, "stale-build-dir"))
+        tb_strv_add_all(&diagnosis->remedy.configure, (char *const[]){(char *)"mv", cache, aside, NULL});
+}
+
+/* What the user has given the build, in variables and in the cache that the command configures. */
+static void check_settings(const struct preflight *preflight, struct tb_diagnosis *diagnosis)
+{
+    TB_AUTO_FREE char *folder = tb_cmake_build_folder(preflight->typed.items, preflight->facts.command.directory);
+    struct tb_builder builder = {&preflight->plan.vars, preflight_is_pytorch(preflight)};
+
+    if (folder && tb_cache_read_entries(folder, &builder.cache) == 0) {
+        builder.cmake_folder = folder;
+        offer_fresh_cache(folder, diagnosis);
+    }
+    tb_conclude_own_flag(diagnosis, &builder);
+    tb_strv_done(&builder.cache);
+}
+
 static void on_status(void *data, const struct tb_status *status)
 {
     (void)status;
@@ -61,6 +84,7 @@ void examine_failure(const struct preflight *preflight, const struct tb_rules *r
         return;
     TB_AUTO_FREE char *python = find_python(preflight);
     check_against_machine(rules, &(struct machine){&preflight->plan.vars, preflight->tree, python}, result);
+    check_settings(preflight, &result->diagnosis);
     if (result->failed_job.command.count == 0 || tb_cancel_signal() != 0)
         return;
 

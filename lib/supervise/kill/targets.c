@@ -23,12 +23,17 @@ static uint64_t in_ms(int64_t seconds, long nanoseconds)
     return TB_MAX(seconds, 0) * 1000 + nanoseconds / 1000000;
 }
 
-uint64_t tb_target_since_ms(const struct tb_process *tool)
+uint64_t tb_target_now_ms(void)
 {
     struct timespec now;
 
     clock_gettime(CLOCK_REALTIME, &now);
-    return in_ms(now.tv_sec, now.tv_nsec) - tb_process_age_ms(tool) - CLOCK_SLACK_MS;
+    return in_ms(now.tv_sec, now.tv_nsec) - CLOCK_SLACK_MS;
+}
+
+uint64_t tb_target_since_ms(const struct tb_process *tool)
+{
+    return tb_target_now_ms() - tb_process_age_ms(tool);
 }
 
 /* Linux 4.9 and some file systems do not tell. But make runs a rule without prerequisites only for a missing file. */

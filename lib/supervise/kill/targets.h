@@ -15,6 +15,7 @@ struct tb_target_state {
     bool is_folder, changed, created; /* since then */
 };
 
+uint64_t tb_target_now_ms(void);
 uint64_t tb_target_since_ms(const struct tb_process *tool);
 struct tb_target_state tb_target_examine(const struct tb_target *target);
 /* Sees to it that the next build makes it again. Returns what it did, for a note; or NULL if there was no need.

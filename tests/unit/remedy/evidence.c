@@ -26,6 +26,7 @@ static const struct {
     {"program", "bison", "/opt/t/bin/bison", TB_FIT_GOOD, "/opt/t/bin"},
     {"program", "bison", "/opt/t/completions/bison", TB_FIT_NONE},
     {"cmake-package", "X", "/opt/x/lib/cmake/X/XConfig.cmake", TB_FIT_GOOD, "/opt/x/lib/cmake/X"},
+    {"cmake-package", "X", "/src/cmake/x-config.cmake", TB_FIT_DOUBTFUL},
     {"cmake-package", "PNG", "/opt/png/lib/libpng.so", TB_FIT_FAIR, "/opt/png"},
     {"cmake-package", "PNG", "/usr/lib/libpng.so", TB_FIT_NONE},
     {"pkg-config", "x", "/opt/x/lib/pkgconfig/x.pc", TB_FIT_GOOD, "/opt/x/lib/pkgconfig"},
