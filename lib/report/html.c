@@ -102,6 +102,11 @@ static void add_cause(struct tb_buf *page, const struct tb_diagnosis *diagnosis,
          other++)
         ADD_ROW(&cells, other->error.text, other->target, html_count_label(other->error.line).text);
     html_add_table(page, "Other failures", failure_columns, &cells);
+    for (const struct tb_passed_error *passed = diagnosis->passed_over;
+         passed < diagnosis->passed_over + diagnosis->passed_over_count; passed++)
+        if (passed->from_compiler && !passed->probe)
+            ADD_ROW(&cells, passed->error.text, "", html_count_label(passed->error.line).text);
+    html_add_table(page, "Errors that the build went on from", failure_columns, &cells);
 }
 
 static void add_course(struct tb_buf *page, const struct tb_run_result *result)

@@ -114,3 +114,10 @@ def test_a_saved_log_is_annotated_under_github_actions(project):
 @pytest.mark.parametrize("command, count", [("true", 0), ("false", 1)])
 def test_only_a_failed_build_is_annotated(project, command, count):
     assert len(annotations(project.build(command, env={"GITHUB_ACTIONS": "true"}))) == count
+
+
+def test_an_error_that_the_build_went_past_is_on_the_page_and_in_the_bug_report(project):
+    project.write("a.c", "#error <b>planted</b>\n")
+    log = project.build("sh", "-c", "cc -c a.c; true").report["log"]
+    for text in (Page(project.tbuild("report", "--html", "-").stdout).text, project.tbuild("explain", "--markdown", log).stdout):
+        assert "#error <b>planted</b>" in text.split("Errors that the build went on from")[1]

@@ -68,6 +68,15 @@ def test_the_build_is_roots_and_the_records_are_the_callers(desk):
     assert {path.stat().st_uid for path in made} == {NOBODY}
 
 
+@pytest.mark.parametrize("mode, status", [(0o644, "proved"), (0o600, "guess")])
+def test_a_replay_has_the_callers_rights(desk, mode, status):
+    (desk.dir / "a.c").write_text('#include "roots.h"\nint a = INT_MAX;\n')
+    (desk.dir / "roots.h").touch(mode)
+    desk.start("NOPASSWD: ALL", "--prove", "--", "sudo", "gcc", "-c", "a.c").communicate(timeout=60)
+    assert desk.report()["remedies"][0]["status"] == status
+    assert next((desk.dir / "state").rglob("failed-job")).stat().st_uid == NOBODY
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_signal_to_the_callers_tbuild_ends_roots_build(desk, number):
     process = desk.start("NOPASSWD: ALL", "--", "sudo", "sh", "-c", "echo $$ >pid; exec sleep 600")
