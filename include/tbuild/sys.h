@@ -57,6 +57,7 @@ const struct tb_tree *tb_scanner_tree(const struct tb_scanner *scanner); /* each
 int tb_scanner_find(const struct tb_scanner *scanner, pid_t pid);        /* as tb_tree_find, but quickly */
 /* From now on, new children of the caller count as the root's: those that it adopts if the root dies. */
 void tb_scanner_include_adopted(struct tb_scanner *scanner);
+void tb_scanner_set_root(struct tb_scanner *scanner, pid_t root); /* one that has started since the last scan */
 void tb_scanner_free(struct tb_scanner *scanner);
 
 int tb_tree_find(const struct tb_tree *tree, pid_t pid); /* its index, or -1 */

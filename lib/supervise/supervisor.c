@@ -155,8 +155,7 @@ static void open_parts(struct tb_supervisor *supervisor, struct tb_diagnoser *di
 {
     struct tb_attempt *attempt = &supervisor->attempt;
 
-    attempt->scanner = tb_scanner_new(attempt->reaper.pid);
-    tb_scanner_include_adopted(attempt->scanner);
+    tb_scanner_set_root(attempt->scanner, attempt->reaper.pid);
     supervisor->server.root = attempt->reaper.pid;
     attempt->failed_tools = (struct tb_failed_tools){attempt->context, &attempt->output, attempt->scanner};
     attempt->watch.tools = &attempt->failed_tools;
@@ -169,6 +168,12 @@ static void open_parts(struct tb_supervisor *supervisor, struct tb_diagnoser *di
     uv_poll_start(&supervisor->child_events, UV_READABLE, on_child_event);
 }
 
+static void close_scanner(struct tb_attempt *attempt)
+{
+    tb_scanner_free(attempt->scanner);
+    attempt->scanner = NULL;
+}
+
 static void close_parts(struct tb_supervisor *supervisor)
 {
     struct tb_attempt *attempt = &supervisor->attempt;
@@ -179,8 +184,7 @@ static void close_parts(struct tb_supervisor *supervisor)
     tb_limits_check_log(attempt->limits);
     tb_terminal_done(&attempt->terminal);
     tb_jobs_end_attempt(attempt->jobs);
-    tb_scanner_free(attempt->scanner);
-    attempt->scanner = NULL;
+    close_scanner(attempt);
     uv_close((uv_handle_t *)&supervisor->child_events, NULL);
     uv_run(tb_loop(), UV_RUN_NOWAIT); /* to finish closing */
     prctl(PR_SET_CHILD_SUBREAPER, 0);
@@ -229,12 +233,16 @@ void tb_supervisor_run(struct tb_supervisor *supervisor, char *const *command, c
     *attempt = (struct tb_attempt){TB_ATTEMPT_RUNNING, .context = context, &supervisor->jobs, &supervisor->limits};
     invalidate_failed_targets(supervisor);
     tb_diagnoser_skip_lines(diagnoser, supervisor->log_lines);
-    prctl(PR_SET_CHILD_SUBREAPER, 1); /* in case the reaper is killed */
+    /* In case the reaper is killed, which may happen before we run again. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    attempt->scanner = tb_scanner_new(0);
+    tb_scanner_include_adopted(attempt->scanner);
     int status = start_reaper(supervisor, command, vars);
     if (status == 0)
         supervise(supervisor, diagnoser);
     else
         attempt->end = (struct tb_end){TB_END_CANNOT_SUPERVISE, -status};
+    close_scanner(attempt);
     attempt->state = TB_ATTEMPT_OVER;
     tb_end_conclude(&attempt->end, command[0], vars, diagnoser, result);
     tb_failed_job_done(&result->failed_job);

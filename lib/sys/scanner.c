@@ -129,6 +129,11 @@ void tb_scanner_include_adopted(struct tb_scanner *scanner)
     scanner->adopter = getpid();
 }
 
+void tb_scanner_set_root(struct tb_scanner *scanner, pid_t root)
+{
+    scanner->root = root;
+}
+
 void tb_scanner_free(struct tb_scanner *scanner)
 {
     if (!scanner)
