@@ -51,8 +51,12 @@ def test_fix_does_not_take_what_a_failed_recipe_wrote_for_finished(project, pref
     assert (project.dir / "sub/a.c").read_text() == "whole\n"
 
 
-def test_another_environments_files_are_not_advised(project, prefix):
-    project.write(prefix / "old/pyvenv.cfg", "")
+@pytest.mark.parametrize("mark", ["pyvenv.cfg", "etc/os-release", "nvvm/libdevice"])
+def test_another_environments_files_are_not_advised(project, prefix, mark):
+    project.write(prefix / "old" / mark, "")
+    project.write(prefix / "old/include/cuda.h", "#define CUDA_VERSION 12040\n")
+    project.write(prefix / "new/include/cuda.h", "#define CUDA_VERSION 13000\n")
+    project.env["CUDA_HOME"] = str(prefix / "new")
     project.write(prefix / "old/include/elsewhere.h", "")
     report = explain(project, "a.c:1:10: fatal error: elsewhere.h: No such file or directory\nmake: *** [a.o] Error 1\n", "--here")
     assert {remedy["status"] for remedy in report["remedies"]} == {"guess"}

@@ -11,6 +11,7 @@ static const char system_roots[] = "/usr/local/cuda /opt /usr/local /usr";
 struct check {
     struct tb_wanted wanted;
     struct tb_strv environments; /* the build's own */
+    tb_version toolkit;          /* likewise, or 0 */
 };
 
 /* Takes the path, and returns the folder that holds it. */
@@ -27,13 +28,30 @@ static bool has_file(const char *folder, const char *name)
     return access(path, F_OK) == 0;
 }
 
-/* Its other headers and libraries would come along, and hide the build's own. */
+static bool is_another_toolkit(const struct check *check, const char *folder)
+{
+    return check->toolkit && has_file(folder, "nvvm") &&
+           TB_SERIES(tb_toolkit_version(folder)) != TB_SERIES(check->toolkit);
+}
+
+/* A Python's, another system's or another CUDA's: its other headers and libraries would hide the build's own. */
 static bool is_in_another_environment(const struct check *check, const char *path)
 {
-    for (TB_AUTO_FREE char *folder = go_up(tb_strdup(path)); *folder; go_up(folder))
-        if (has_file(folder, "conda-meta") || has_file(folder, "pyvenv.cfg"))
+    for (TB_AUTO_FREE char *folder = go_up(tb_strdup(path)); *folder; go_up(folder)) {
+        if (has_file(folder, "conda-meta") || has_file(folder, "pyvenv.cfg") || has_file(folder, "etc/os-release"))
             return !tb_strv_has(&check->environments, folder);
+        if (is_another_toolkit(check, folder))
+            return true;
+    }
     return false;
+}
+
+static tb_version find_own_toolkit(const struct tb_strv *vars)
+{
+    TB_AUTO_FREE char *nvcc = tb_find_program("nvcc", tb_vars_get(vars, "PATH"));
+    const char *home = tb_vars_get_filled(vars, "CUDA_HOME");
+
+    return home || nvcc ? tb_toolkit_version(home ? home : go_up(go_up(nvcc))) : 0;
 }
 
 /* torch asks only for the same major version. */
@@ -182,6 +200,7 @@ void check_against_machine(const struct tb_rules *rules, const struct machine *m
                                     tb_equal(sort, "module") && is_module_name(name) ? name : NULL,
                                     .vars = machine->vars};
 
+    check.toolkit = find_own_toolkit(machine->vars);
     find_roots(&check, machine, python, &query.search.roots);
     tb_wanted_add_names(&check.wanted, &query.search.names);
     tb_apt_add_packages(diagnosis, &query.packages);
