@@ -47,4 +47,5 @@ subdir('docs')
 check = dependency('check', version: '>=0.10', required: false)
 if check.found()
   subdir('tests/unit')
+  subdir('tests/bench/schedule')
 endif

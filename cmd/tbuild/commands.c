@@ -8,7 +8,10 @@ const struct command commands[] = {
     {"list", list_main, "List runs and services"},
     {"status", status_main, "Show how a run is going, or how it ended"},
     {"log", log_main, "Print a run's output, or follow it with -f"},
+    {"live", live_main, "Show every build on this machine, with its jobs"},
+    {"set", set_main, "Change a running build's limits"},
     {"stop", stop_main, "Cancel a run"},
     {"report", report_main, "Write a run as an HTML page"},
+    {"job", job_main, "Inside a build, hold a command back until it fits"},
     {0},
 };

@@ -20,6 +20,9 @@ int env_main(int argc, char **argv);
 int list_main(int argc, char **argv);
 int status_main(int argc, char **argv);
 int log_main(int argc, char **argv);
+int live_main(int argc, char **argv);
+int set_main(int argc, char **argv);
+int job_main(int argc, char **argv);
 int stop_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 

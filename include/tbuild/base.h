@@ -104,6 +104,8 @@ uint64_t tb_hash(const char *text); /* stable: it names stored files */
 size_t tb_utf8_length(const char *bytes, size_t available);
 /* Adds text that is safe on a terminal: valid UTF-8 with no control character but tab. */
 void tb_buf_add_printable(struct tb_buf *buf, const char *text);
+/* The same, cut short with "..." to at most so many bytes. */
+void tb_buf_add_cut(struct tb_buf *buf, const char *text, size_t most);
 /* Adds a line of that kind, with its newline. */
 void tb_buf_add_line(struct tb_buf *buf, const char *format, ...) TB_PRINTF(2);
 /* Adds one word, or several, quoted for a POSIX shell where they need it. */

@@ -13,6 +13,8 @@
 enum tb_program {
     TB_PROGRAM_OTHER,
     TB_PROGRAM_DRIVER,   /* a compiler driver or a linker */
+    TB_PROGRAM_COMPILER, /* one whose options are not those of a driver, so that it cannot be replayed */
+    TB_PROGRAM_LTO_WORKER,
     TB_PROGRAM_LAUNCHER, /* ccache and its kind, which may run under a compiler's name */
     TB_PROGRAM_MAKE,
     TB_PROGRAM_NINJA,
@@ -29,6 +31,19 @@ enum tb_ability {
     TB_EDITS_IN_PLACE = 1 << 5, /* so a job that is ended in the middle may not be able to start over */
     TB_TARGETS_GPU = 1 << 6,
     TB_HAS_THREADS = 1 << 7, /* as nvcc has: their number changes its memory, and not its machine code */
+};
+
+/* Jobs of one class tend to need alike. */
+enum tb_job_class {
+    TB_CLASS_OTHER,
+    TB_CLASS_C,
+    TB_CLASS_CXX,
+    TB_CLASS_GPU,
+    TB_CLASS_RUST,
+    TB_CLASS_LINK,
+    TB_CLASS_LTO,
+    TB_CLASS_COMMAND, /* of `tbuild job` */
+    TB_JOB_CLASSES,
 };
 
 enum tb_program tb_program_named(const char *name);
@@ -57,6 +72,11 @@ bool tb_is_gpu_source(const char *path);
 bool tb_driver_is_input(char *const *argument, const struct tb_driver_files *files);
 /* Adds the arguments, with the words of each response file in its place. Fails on one that cannot be read twice. */
 int tb_driver_expand(char *const *arguments, struct tb_strv *expanded);
+
+enum tb_job_class tb_job_class_of(const struct tb_driver_files *files);
+char *const *tb_explicit_job(char *const *arguments); /* the COMMAND of `tbuild job -- COMMAND`, or NULL */
+const char *tb_job_own_name(char *const *arguments);  /* where its files make a poor name; else NULL */
+char *tb_job_name(char *const *arguments);
 
 bool tb_is_configure_probe(const char *path); /* by its name, a file of CMake's, meson's or autoconf's test compiles */
 
@@ -130,7 +150,8 @@ enum tb_gate_word {
     TB_GATE_REQUEST,  /* may this job run? */
     TB_GATE_COMMIT,   /* its output can be held back no longer; may it stop being restartable? */
     TB_GATE_CLEARED,  /* after EVICT: nothing of the job is left, and it waits again */
-    TB_GATE_KILLED,   /* SIGKILL ended a part of the job; may it run again? */
+    TB_GATE_KILLED,   /* another's signal ended a part of the job; may it run again? */
+    TB_GATE_NO_SPACE, /* it has failed, and says that a disk is full; may it run again? */
     TB_GATE_FAILED,   /* a part of the encoded job, which has failed. The last is the one that is not full */
     TB_GATE_FINISHED, /* the job has ended, and its wrapper exits */
     /* To a wrapper */
@@ -153,17 +174,20 @@ enum tb_gate_word {
     /* From ccache or its kind, which may have the object already, and then runs no compiler */
     TB_GATE_GPU_SOURCE,
     /* To any */
-    TB_GATE_CARRY_ON, /* to a wrapper: go on without the supervisor, or after KILLED, fail */
+    TB_GATE_CARRY_ON, /* to a wrapper: go on without the supervisor, or after KILLED or NO_SPACE, fail */
 };
 
 struct tb_gate_message {
     uint32_t word;
     uint32_t abilities;        /* REQUEST: enum tb_ability */
+    uint32_t class;            /* REQUEST: enum tb_job_class */
     bool succeeded;            /* FINISHED */
+    bool terminated;           /* KILLED: by SIGTERM, as earlyoom does it, and not by SIGKILL */
     uint32_t part_length;      /* FAILED */
     uint64_t peak_kib;         /* FINISHED, KILLED: of the job's largest process */
     uint64_t jobs_after_ticks; /* TOOL_FAILED: children no younger than this were inherited through exec */
     uint64_t key;              /* REQUEST: the same for the same job in a later build */
+    uint64_t folder_key;       /* REQUEST: the same for the sources of one folder */
     uint64_t package_key;      /* REQUEST: likewise, wherever its package has been unpacked */
     struct tb_nvcc_job nvcc;   /* REQUEST: zeroed for any other compiler */
     char package_file[256];    /* REQUEST: what to call the job in a package */

@@ -3,9 +3,21 @@
 #ifndef TBUILD_GOVERNOR_H
 #define TBUILD_GOVERNOR_H
 
+#include "tbuild/gate.h"
 #include "tbuild/sys.h"
 
 enum tb_job_state { TB_JOB_WAITING, TB_JOB_RUNNING, TB_JOB_PAUSED, TB_JOB_LEAVING };
+
+/* Why a job waits, is paused or was evicted. Other builds read these numbers. */
+enum tb_hold {
+    TB_HOLD_MEMORY,
+    TB_HOLD_PEERS,          /* the memory is another build's */
+    TB_HOLD_OTHER_PROGRAMS, /* or that of something else */
+    TB_HOLD_JOB_LIMIT,
+    TB_HOLD_PRESSURE, /* systemd-oomd would end the build */
+    TB_HOLD_DISK,
+    TB_HOLDS,
+};
 
 /* The caller owns it, and keeps it in place from tb_governor_add to tb_governor_remove. */
 struct tb_job {
@@ -13,19 +25,24 @@ struct tb_job {
     bool gated;              /* or else it is running already, and is paused only to save the machine */
     bool restartable;        /* it may be evicted. The caller can take that back at any time */
     bool known;              /* a compiler or linker: nothing else counts as progress */
+    enum tb_job_class class; /* only jobs of one class say anything about each other */
+    uint64_t folder;         /* any number that is the same for the sources of one folder */
     uint64_t remembered_kib; /* its peak in an earlier build, or 0 */
     uint64_t remembered_ms;  /* and its duration then */
     unsigned threads;        /* of nvcc, which the governor may lower to one; 0 for any other job */
     uint64_t thread_kib;     /* what each of them is taken to need, until jobs of this build have shown it */
-    /* Set by the caller before each tb_governor_observe */
+    /* Kept up to date by the caller */
+    unsigned workers; /* jobs inside it, as in an LTO link. While it has any, it only waits for them */
     uint64_t rss_kib, cpu_ticks;
     bool runnable; /* it has the processor or a disk, or waits for one */
 
     /* The governor's, for the caller to read */
     enum tb_job_state state;
+    enum tb_hold hold;  /* unless it is running */
     uint64_t peak_kib;  /* over all attempts */
     uint64_t claim_kib; /* what it is expected to need */
     uint64_t worked_ms; /* in this attempt, less pauses */
+    uint64_t asked_ms, admitted_ms;
     unsigned evictions, reruns;
 
     /* The governor's alone */
@@ -34,11 +51,21 @@ struct tb_job {
     uint64_t peaked_ms;   /* of its work, when it last grew */
     uint64_t highest_kib; /* in this attempt */
     uint64_t paused_ms;
-    unsigned overtaken, releases;
+    unsigned overtaken, releases, vain_waits;
     bool growing, announced;
     bool outgrew;  /* the capacity, on its several threads */
     bool released; /* it runs although it does not fit, since others may be waiting for it */
-    uint64_t wait_for_capacity_kib, wait_until_ms;
+    struct {
+        uint64_t capacity_kib, from_ms, until_ms;
+    } awaits; /* after other programs have crowded it out */
+};
+
+/* A job of another build on this machine. */
+struct tb_peer_job {
+    enum { TB_PEER_ADMITTED, TB_PEER_NEXT_IN_LINE, TB_PEER_SUSPENDED } state;
+    bool restartable;
+    int64_t since_ms; /* when it was admitted, or else asked. It goes first only if that is earlier, not on a tie */
+    uint64_t rss_kib, claim_kib;
 };
 
 enum tb_order {
@@ -50,6 +77,13 @@ enum tb_order {
     TB_ORDER_ONE_THREAD, /* to a waiting job, whose threads and claim are still the old ones */
     TB_ORDER_TOO_BIG,    /* alone, the job is about to exhaust the machine */
     TB_ORDER_TOO_MANY,   /* so are jobs that cannot be evicted, together */
+    TB_ORDER_NO_ROOM,    /* so is the job with other programs, for which it has waited long enough */
+};
+
+struct tb_governor_limits {
+    uint64_t memory_kib; /* the most that the build may hold, or 0 */
+    unsigned jobs;       /* that may run at once, or 0 */
+    bool disk_is_full;   /* then none may */
 };
 
 struct tb_governor_state {
@@ -57,6 +91,7 @@ struct tb_governor_state {
     uint64_t capacity_kib; /* what jobs may hold together */
     uint64_t jobs_kib;     /* what they do hold */
     uint64_t claimed_kib;  /* what those admitted are expected to need */
+    uint64_t others_kib;   /* what the rest of the machine holds */
     unsigned running, held;
     /* Since the start */
     uint64_t held_ms; /* while any job was waiting or paused */
@@ -66,10 +101,11 @@ struct tb_governor_state {
 
 struct tb_governor;
 
-/* `limit_kib` is the most that the build may hold, or 0. `obey` must not call the governor, but to read its state. */
-struct tb_governor *tb_governor_new(uint64_t limit_kib, void (*obey)(void *, struct tb_job *, enum tb_order),
-                                    void *data);
+/* `obey` must not call the governor, but to read its state. `seed` should differ between builds, which then do not
+ * retry in step. */
+struct tb_governor *tb_governor_new(void (*obey)(void *, struct tb_job *, enum tb_order), void *data, uint64_t seed);
 void tb_governor_free(struct tb_governor *governor);
+void tb_governor_limit(struct tb_governor *governor, struct tb_governor_limits limits);
 
 void tb_governor_add(struct tb_governor *governor, struct tb_job *job, uint64_t now_ms);
 /* `peak_kib` is the peak of a job that ran to its end, as far as the caller knows it; otherwise 0. */
@@ -78,6 +114,11 @@ void tb_governor_remove(struct tb_governor *governor, struct tb_job *job, uint64
 void tb_governor_cleared(struct tb_governor *governor, struct tb_job *job, uint64_t now_ms);
 /* Something else killed the job. Returns whether it waits to run again; if not, it is as it was. */
 bool tb_governor_killed(struct tb_governor *governor, struct tb_job *job, uint64_t now_ms);
+
+/* The array must stay in place until the next call. */
+void tb_governor_set_peers(struct tb_governor *governor, const struct tb_peer_job *jobs, size_t count);
+/* The waiting job that other builds should leave room for, or NULL. */
+const struct tb_job *tb_governor_next_in_line(const struct tb_governor *governor);
 
 /* `build_kib` is held by all the build's processes, jobs included. `memory` is NULL where it cannot be read. */
 void tb_governor_observe(struct tb_governor *governor, const struct tb_memory *memory, uint64_t build_kib,

@@ -30,6 +30,9 @@ int tb_record_log_fd(const struct tb_record *record); /* for reading and writing
 void tb_record_update(struct tb_record *record, enum tb_run_state state, const char *line,
                       const struct tb_status *status);
 void tb_record_draft(struct tb_record *record, const struct tb_run_result *run); /* too large to write as often */
+/* The lines are gathered, and then appended to the record in this folder, unless it is NULL, by the disk's thread. */
+void tb_job_log_add(struct tb_buf *lines, const struct tb_job_run *run);
+void tb_job_log_flush(const char *folder, struct tb_buf *lines);
 /* Writes the record again, log and all, if something has removed it. Returns 1 if so, and 0 if it is in place. */
 int tb_record_restore(struct tb_record *record);
 int tb_record_finish(struct tb_record *record, const struct tb_run_result *run);
@@ -62,10 +65,54 @@ int tb_record_supervisor(const char *folder, pid_t *ret);
 int tb_record_open_log(const char *folder);
 /* Reads the job that made the run fail, and who owns that file. -ENOENT if there is none, -EINVAL if it is damaged. */
 int tb_record_load_job(const char *folder, struct tb_failed_job *ret, struct tb_user *ret_owner);
+/* Adds every run of every job to the result. A record of an older release has none. */
+void tb_record_load_jobs(const char *folder, struct tb_run_result *result);
 /* Copies the log to standard output, and with `follow` goes on until the run ends. */
 int tb_record_print_log(const char *folder, bool follow);
 /* Cancels the run, as Ctrl-C would, and waits for its end. Fails as tb_record_supervisor does, or with -ETIMEDOUT. */
 int tb_record_cancel(const char *folder);
+
+enum { TB_LIMIT_UNCHANGED = -1 };
+
+struct tb_new_limits {
+    int64_t memory_kib, jobs; /* 0 for none */
+};
+
+/* Waits until the run has taken them. -ESRCH if it has ended, -EINPROGRESS if it will take them later. */
+int tb_record_set_limits(const char *folder, struct tb_new_limits limits);
+struct tb_new_limits tb_record_take_limits(const char *folder);
+
+/* What the builds on one machine tell each other (docs/sharing.md) */
+
+enum { TB_PEER_MOST_JOBS = 256, TB_PEER_SILENCE_MS = 3000 /* after which a build counts as suspended */ };
+
+/* The content of a peer file. Any change to its layout needs a new version. */
+struct tb_peer_state {
+    char version[16];
+    uint64_t checksum;
+    uint64_t written_ms; /* on the monotonic clock */
+    uint64_t limit_id, memory_kib, budget_kib;
+    uint32_t running, held;
+    uint64_t job_count;
+    struct tb_listed_job jobs[TB_PEER_MOST_JOBS];
+};
+
+struct tb_peer {
+    pid_t pid; /* as the kernel says, like the user; 0 in another container */
+    uid_t user;
+    struct tb_peer_state state;
+};
+
+/* Zeroed, it has not been written. */
+struct tb_peer_file {
+    char *path;
+    int fd;
+};
+
+bool tb_peer_file_write(struct tb_peer_file *file, struct tb_peer_state *state); /* it sets the version and checksum */
+void tb_peer_file_close(struct tb_peer_file *file);
+/* Visits each other build that lives and writes this version. `own` may be NULL. */
+void tb_peers_read(const struct tb_peer_file *own, void (*visit)(void *data, const struct tb_peer *peer), void *data);
 
 /* What earlier builds of a tree have shown about its jobs (docs/memory.md) */
 
@@ -82,8 +129,9 @@ struct tb_job_history *tb_job_history_open(const char *state_folder, const char 
 /* Valid until the next tb_job_history_store. NULL for a job that is new. */
 const struct tb_job_size *tb_job_history_find(const struct tb_job_history *history, uint64_t key);
 void tb_job_history_store(struct tb_job_history *history, struct tb_job_size size);
-/* How many of the remembered jobs this run has not stored again, and how long they took together. */
-size_t tb_job_history_outstanding(const struct tb_job_history *history, uint64_t *ret_ms);
+/* How many of the remembered jobs this run has not stored again, and the sum of their weights. */
+size_t tb_job_history_outstanding(const struct tb_job_history *history, uint64_t (*weigh)(void *, struct tb_job_size),
+                                  void *data, uint64_t *ret_ms);
 void tb_job_history_free(struct tb_job_history *history);
 
 /* The outputs that jobs are writing, so that the run after a crash or a power cut can remove the half-written ones */

@@ -53,9 +53,21 @@ struct tb_stats {
     unsigned jobs, evictions, pauses, reruns;
     bool compiled_for_gpu; /* or took such an object from a cache */
     struct tb_stats_job heaviest[TB_STATS_RANKS], slowest[TB_STATS_RANKS];
+    struct {
+        int celsius; /* the highest */
+        uint64_t throttled_ms, lost_ms, best_khz;
+    } heat;
     uint64_t step_ms; /* 0 until the build is supervised */
     size_t step_count;
     uint64_t steps[TB_STATS_STEPS][TB_SERIES_COUNT];
+};
+
+/* One run of one job. The times are from the start of the build. */
+struct tb_job_run {
+    uint64_t asked_ms, admitted_ms, ended_ms, worked_ms, peak_kib;
+    unsigned gpu_archs;
+    enum { TB_JOB_SUCCEEDED, TB_JOB_FAILED, TB_JOB_EVICTED, TB_JOB_ENDS } end; /* a record stores these numbers */
+    char *file;
 };
 
 /* It owns all its strings, and any may be NULL. docs/report.md describes the fields. */
@@ -85,6 +97,8 @@ struct tb_run_result {
     size_t attempt_count;
     struct tb_import_check import_check;
     struct tb_stats stats;
+    struct tb_job_run *job_runs; /* only after tb_record_load_jobs */
+    size_t job_run_count;
 };
 
 #define TB_RUN_RESULT_EMPTY                                                    \
@@ -99,12 +113,34 @@ void tb_result_add_attempt(struct tb_run_result *result, char *fix);
 struct tb_stop_reason tb_result_reason(const struct tb_run_result *result);
 void tb_result_done(struct tb_run_result *result);
 
+/* A job as others see it. Other builds read this very layout. */
+struct tb_listed_job {
+    uint64_t since_ms; /* on the monotonic clock: when it was admitted, or else asked */
+    uint64_t rss_kib, claim_kib, worked_ms, expected_ms;
+    int32_t pid;
+    uint8_t state, hold; /* enum tb_job_state, enum tb_hold */
+    uint8_t restartable;
+    uint8_t is_in_line; /* other builds leave room for it */
+};
+
+struct tb_named_job {
+    struct tb_listed_job job;
+    const char *name;
+};
+
+struct tb_time_left {
+    bool is_known;
+    uint64_t low_ms, likely_ms, high_ms;
+};
+
 /* A running build, once a second. */
 struct tb_status {
     struct tb_progress progress;
     struct tb_governor_state jobs;
     uint64_t elapsed_ms, memory_kib;
-    int64_t left_ms;   /* -1 while unknown */
+    struct tb_time_left left;
+    struct tb_named_job *listed;
+    size_t listed_count;
     bool has_terminal; /* false in the background, and while the build is prompting */
 };
 
@@ -147,6 +183,9 @@ void tb_report_status(const struct tb_run_result *run, time_t now, bool colour, 
 void tb_report_row(const struct tb_run_result *run, time_t now, int id_width, struct tb_buf *out);
 void tb_report_facts(const struct tb_strv *facts, struct tb_buf *out);
 void tb_report_installer(const struct tb_installer *installer, const char *wheel_path, struct tb_buf *out);
+/* It sorts the jobs. */
+void tb_report_jobs(struct tb_named_job *jobs, size_t count, size_t rows, size_t columns, struct tb_buf *out);
+const char *tb_hold_words(enum tb_hold hold); /* such as "for memory" */
 /* As many of the status's parts as fit in so many columns. */
 char *tb_status_line(const struct tb_status *status, size_t columns);
 struct tb_label tb_utc_label(time_t when); /* ISO 8601 */

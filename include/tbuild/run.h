@@ -74,6 +74,9 @@ int tb_run_elevated(struct tb_options *options);
 /* Runs the failed job of the record in this folder again. */
 int tb_replay(const char *folder, const struct tb_options *options);
 
+/* Adds a page about every build on this machine, and returns how many there are. */
+unsigned tb_live(size_t columns, size_t rows_per_build, struct tb_buf *text);
+
 /* Looking without building. The first two return 0, or EXIT_TBUILD for a package file that cannot be read. */
 
 /* Plans a build, and changes nothing. Sets the result's outcome, facts and plan, and adds them to the page. */

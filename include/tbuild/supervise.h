@@ -20,9 +20,10 @@ struct tb_supervision {
     const char *directory;      /* where the command runs, or NULL for here */
     const struct tb_user *user; /* as whom, or NULL with the rights that tbuild has */
     const char *state_folder, *tree;
-    const char *package;      /* by which job sizes are remembered, or NULL to go by the tree */
-    uint64_t nvcc_thread_kib; /* what that package's files need for one architecture, or 0 */
-    const char *aside_folder; /* for targets that ended jobs leave half made; may be NULL */
+    const char *package;       /* by which job sizes are remembered, or NULL to go by the tree */
+    uint64_t nvcc_thread_kib;  /* what that package's files need for one architecture, or 0 */
+    const char *record_folder; /* which also takes the targets that ended jobs leave half made; may be NULL */
+    const char *sysroot;       /* or NULL */
     const struct tb_rules *rules;
     struct tb_console *console;
     struct tb_run_result *result; /* its notes and figures are kept up to date */

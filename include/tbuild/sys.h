@@ -11,11 +11,19 @@ enum { EXIT_TIMEOUT = 124, EXIT_TBUILD = 125, EXIT_NOT_EXECUTABLE = 126, EXIT_NO
 
 /* Memory */
 
+/* The programs that end processes before the kernel would. */
+struct tb_oom_daemons {
+    uint64_t earlyoom_memory_kib, earlyoom_swap_kib; /* it acts when neither has more free; 0 where it does not run */
+    bool has_oomd;
+};
+
 struct tb_memory {
     uint64_t total_kib, available_kib;
     uint64_t disk_swap_kib, disk_swap_free_kib;
     uint64_t zram_kib, zram_free_kib;   /* swap that is itself kept in RAM */
     uint64_t limit_kib, limit_free_kib; /* of the cgroup with least room; both 0 when none has a limit */
+    uint64_t limit_id;                  /* the same for all processes under that limit */
+    struct tb_oom_daemons daemons;      /* tb_memory_read leaves it zeroed */
     /* Counters that only grow. Where the kernel has no PSI, major faults stand in for it. */
     bool has_psi;
     uint64_t stalled_us, major_faults;
@@ -27,8 +35,21 @@ struct tb_memory_reader;
 struct tb_memory_reader *tb_memory_reader_new(const char *root);
 int tb_memory_read(const struct tb_memory_reader *reader, struct tb_memory *ret);
 void tb_memory_reader_free(struct tb_memory_reader *reader);
+/* It reads every process's name, and needs the sizes of memory and swap. */
+struct tb_oom_daemons tb_oom_daemons_find(const struct tb_memory *memory);
+void tb_earlyoom_parse(char *const *arguments, const struct tb_memory *memory, struct tb_oom_daemons *daemons);
 /* How many processors' time the cgroups allow, rounded up; 0 where they set no limit. */
 unsigned tb_cpu_limit(const char *root);
+
+/* Heat */
+
+struct tb_heat {
+    int celsius; /* of the hottest sensor; 0 where there is none */
+    bool is_throttled;
+    uint64_t khz; /* the sum of the processors' clocks */
+};
+
+struct tb_heat tb_heat_read(const char *root);
 
 /* Processes */
 
@@ -42,7 +63,8 @@ struct tb_process {
     bool has_children; /* in a tree */
 };
 
-/* The live descendants of one process, parents before their children. */
+/* The live descendants of one process, parents before their children. sccache's server, which other builds may use, is
+ * never among them. */
 struct tb_tree {
     struct tb_process *items;
     size_t count;
@@ -58,6 +80,9 @@ int tb_scanner_find(const struct tb_scanner *scanner, pid_t pid);        /* as t
 /* From now on, new children of the caller count as the root's: those that it adopts if the root dies. */
 void tb_scanner_include_adopted(struct tb_scanner *scanner);
 void tb_scanner_set_root(struct tb_scanner *scanner, pid_t root); /* one that has started since the last scan */
+/* A process that a server has started for the build counts as the root's child. It must have no children yet. */
+void tb_scanner_add_guest(struct tb_scanner *scanner, pid_t pid);
+void tb_scanner_remove_guest(struct tb_scanner *scanner, pid_t pid);
 void tb_scanner_free(struct tb_scanner *scanner);
 
 int tb_tree_find(const struct tb_tree *tree, pid_t pid); /* its index, or -1 */
@@ -70,6 +95,7 @@ bool tb_process_is(const struct tb_process *a, const struct tb_process *b);
 int tb_process_signal(const struct tb_process *process, int signal);
 void tb_process_words(pid_t pid, const char *file, struct tb_strv *words); /* of "cmdline" or "environ" */
 char *tb_process_command(pid_t pid);                                       /* for a message: quoted and cut short */
+uid_t tb_process_user(pid_t pid);                                          /* its real one; -1 if it is gone */
 uint64_t tb_process_swap_kib(pid_t pid);
 uint64_t tb_process_private_kib(pid_t pid);                 /* its RSS without files, such as the C library's code */
 char *tb_process_link(pid_t pid, const char *file);         /* where "cwd" or "fd/1" leads, or NULL */
@@ -147,6 +173,9 @@ struct tb_user {
     gid_t gid;
 };
 
+char *tb_user_name(uid_t uid);     /* or else its number */
+bool tb_is_system_user(uid_t uid); /* root, or the account of a service */
+
 int tb_rights_act_for(struct tb_user user);
 const struct tb_user *tb_rights_caller(void); /* NULL unless tbuild acts for somebody */
 /* Gives up root for good, for the user's ids, groups, HOME, USER and LOGNAME. */
@@ -168,7 +197,7 @@ size_t tb_console_room(struct tb_console *console, void (*on_room)(void *), void
 void tb_console_output(struct tb_console *console, const char *bytes, size_t length);
 /* tbuild's own lines, for standard error. They come after the output so far. */
 void tb_console_say(struct tb_console *console, const char *lines);
-/* Keeps a line below all that scrolls on a terminal. NULL takes it away, if possible before the call returns. */
+/* Keeps some lines below all that scrolls on a terminal. NULL takes them away, if possible before the call returns. */
 void tb_console_pin(struct tb_console *console, const char *line);
 int tb_console_log_fd(const struct tb_console *console);
 int tb_console_log_error(struct tb_console *console); /* why the log ends early, as a negative errno; or 0 */

@@ -125,6 +125,18 @@ void tb_buf_add_printable(struct tb_buf *buf, const char *text)
     }
 }
 
+void tb_buf_add_cut(struct tb_buf *buf, const char *text, size_t most)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf whole = {0};
+
+    tb_buf_add_printable(&whole, text);
+    size_t kept = whole.length <= most ? whole.length : tb_less(most, strlen("..."));
+    while (kept > 0 && kept < whole.length && tb_utf8_length(whole.data + kept, whole.length - kept) == 0)
+        kept--;
+    tb_buf_add(buf, tb_buf_text(&whole), kept);
+    tb_buf_puts(buf, kept < whole.length ? "..." : "");
+}
+
 void tb_buf_add_line(struct tb_buf *buf, const char *format, ...)
 {
     TB_CLEANUP(tb_buf_done) struct tb_buf line = {0};

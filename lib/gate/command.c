@@ -5,11 +5,12 @@
 #include <string.h>
 
 static const char sources[] = ".c .cc .cp .cpp .cxx .c++ .C .cu .hip .i .ii .s .S .m .mm .f .F .f90 .F90";
-static const char headers[] = ".h .hh .hpp .hxx";
+static const char other_sources[] = ".h .hh .hpp .hxx .ptx .rs"; /* from which -c makes no .o */
 static const char options_with_a_value[] = "-D -I -L -MF -MQ -MT -T -U -Xclang -Xcompiler -Xlinker -ccbin -gencode "
                                            "-idirafter -imacros -include -iquote -isysroot -isystem -plugin -soname "
                                            "-target -x -z";
-static const char probes[] = "--version --help -dumpversion -dumpfullversion -dumpmachine -dumpspecs -### --dryrun";
+static const char probes[] = "--version --help -dumpversion -dumpfullversion -dumpmachine -dumpspecs -### --dryrun "
+                             "--print --explain";
 static const char other_outputs[] = "-E -M -MM -S -fsyntax-only --analyze -emit-llvm -odir --output-directory";
 static const char *const unknown_writes[] = {
     "-time=",   "--time",        "-fopt-info",      "-fproc-stat-report=", "-wrapper",
@@ -33,7 +34,8 @@ static bool names_a_stream(const char *argument)
 
 static bool is_probe(const char *argument)
 {
-    return tb_is_one_of(argument, probes) || tb_after(argument, "-print-") || tb_after(argument, "--print-");
+    return tb_is_one_of(argument, probes) || tb_after(argument, "-print-") || tb_after(argument, "--print-") ||
+           tb_after(argument, "--print=");
 }
 
 static bool writes_the_unknown(const char *argument)
@@ -96,7 +98,7 @@ static size_t find_inputs(char *const *arguments, struct tb_driver_files *files)
     for (char *const *at = arguments + 1; *at; at++) {
         if (!tb_driver_is_input(at, files))
             continue;
-        if (!files->source && (has_ending(*at, sources) || has_ending(*at, headers)))
+        if (!files->source && (has_ending(*at, sources) || has_ending(*at, other_sources)))
             files->source = *at;
         count++;
     }

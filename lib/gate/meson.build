@@ -1,4 +1,5 @@
-gate_shared = files('channel.c', 'command.c', 'executable.c', 'failed_job.c', 'nvcc.c', 'programs.c', 'response_file.c',
+gate_shared = files(
+  'channel.c', 'command.c', 'executable.c', 'failed_job.c', 'job_name.c', 'nvcc.c', 'programs.c', 'response_file.c',
   'unbuffer.c', 'variables.c')
 lib_sources += gate_shared
 

@@ -3,13 +3,11 @@
 /* Heavy jobs come in runs, so the last few neighbours say most. */
 static const double weight_of_previous = 0.85;
 
-enum { MOST_TIMED_JOBS = 64 }; /* the cost of weighing their times grows with its square */
-
 static const uint64_t unknown_ms = UINT64_MAX;
 
-void tb_forecast_learn(struct tb_forecast *forecast, uint64_t peak_kib)
+void tb_forecast_learn(struct tb_forecast *forecast, const struct tb_job *finished)
 {
-    forecast->peaks_kib[forecast->count++ % TB_FORECAST_HISTORY] = peak_kib;
+    forecast->peaks_kib[forecast->count++ % TB_FORECAST_HISTORY] = finished->peak_kib / TB_MAX(finished->threads, 1);
 }
 
 /* The mean peak of the neighbours that grew past this size, or 0 if none did. */
@@ -80,13 +78,8 @@ static uint64_t size_after(const struct tb_job *job, uint64_t span_ms)
 /* Jobs only grow, so their sum peaks just before one of them ends. */
 uint64_t tb_forecast_older_jobs(const struct tb_job *list, const struct tb_job *job)
 {
-    uint64_t most_kib = 0, claims_kib = 0;
-    size_t count = 0;
+    uint64_t most_kib = 0;
 
-    for (const struct tb_job *older = list; older && older != job; older = older->next, count++)
-        claims_kib += older->state != TB_JOB_LEAVING ? older->claim_kib : 0;
-    if (count > MOST_TIMED_JOBS)
-        return claims_kib;
     for (const struct tb_job *ending = list; ending && ending != job; ending = ending->next) {
         uint64_t span_ms = TB_MIN(time_left_ms(ending), time_left_ms(job)), sum_kib = 0;
 

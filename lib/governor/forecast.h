@@ -12,7 +12,7 @@ struct tb_forecast {
     size_t count;
 };
 
-void tb_forecast_learn(struct tb_forecast *forecast, uint64_t peak_kib);
+void tb_forecast_learn(struct tb_forecast *forecast, const struct tb_job *finished);
 /* `guess_kib` is for a job of which nothing is known at all. For nvcc, it and the forecast are those of one thread. */
 uint64_t tb_forecast_peak(const struct tb_forecast *forecast, const struct tb_job *job, uint64_t guess_kib);
 

@@ -8,10 +8,14 @@
 
 struct tb_headroom {
     int64_t spare_kib; /* above the reserve; negative once that is being eaten */
+    uint64_t total_kib;
+    uint64_t margin_kib;    /* how much of the reserve can be eaten before something kills a job */
+    uint64_t rest_until_ms; /* no job may run before, or systemd-oomd would end the build */
     bool thrashing;
     bool exhausted; /* RAM and swap are both about to run out */
 
     uint64_t extra_reserve_kib;
+    double stalled_percent; /* an average over ten seconds, like the kernel's */
     struct {
         bool open;
         uint64_t began_ms, stalled_us, major_faults;

@@ -1,2 +1,2 @@
 lib_sources += files(
-  'forecast.c', 'headroom.c', 'policy.c', 'stall.c', 'state.c')
+  'admission.c', 'exhaustion.c', 'forecast.c', 'headroom.c', 'peers.c', 'policy.c', 'share.c', 'stall.c', 'state.c')

@@ -21,9 +21,13 @@ void tb_stall_add_work(struct tb_stall *stall, uint64_t work_ms, uint64_t now_ms
     stall->work_ms = 0;
 }
 
+bool tb_stall_is_overdue(const struct tb_stall *stall, uint64_t now_ms)
+{
+    return now_ms - stall->advanced_ms >= BUSY_PATIENCE_MS;
+}
+
 /* Thrashing explains a lack of progress, and another job would make it worse. */
 bool tb_stall_is_due(const struct tb_stall *stall, bool thrashing, uint64_t now_ms)
 {
-    return now_ms - stall->advanced_ms >= BUSY_PATIENCE_MS ||
-           (!thrashing && now_ms - stall->computed_ms >= IDLE_PATIENCE_MS);
+    return tb_stall_is_overdue(stall, now_ms) || (!thrashing && now_ms - stall->computed_ms >= IDLE_PATIENCE_MS);
 }

@@ -12,6 +12,7 @@ struct tb_stall {
 
 void tb_stall_reset(struct tb_stall *stall, uint64_t now_ms);
 void tb_stall_add_work(struct tb_stall *stall, uint64_t work_ms, uint64_t now_ms);
+bool tb_stall_is_overdue(const struct tb_stall *stall, uint64_t now_ms); /* however busy the jobs look */
 bool tb_stall_is_due(const struct tb_stall *stall, bool thrashing, uint64_t now_ms);
 
 #endif

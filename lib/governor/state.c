@@ -5,14 +5,25 @@
 
 enum { MOST_RERUNS = 2, TICK_MS = 10 };
 
-struct tb_governor *tb_governor_new(uint64_t limit_kib, void (*obey)(void *, struct tb_job *, enum tb_order),
-                                    void *data)
+struct tb_governor *tb_governor_new(void (*obey)(void *, struct tb_job *, enum tb_order), void *data, uint64_t seed)
 {
     struct tb_governor *governor = tb_alloc(sizeof *governor);
 
-    *governor =
-        (struct tb_governor){.obey = obey, .data = data, .limit_kib = limit_kib > 0 ? limit_kib : UNLIMITED_KIB};
+    governor->obey = obey;
+    governor->data = data;
+    governor->seed = seed;
+    governor->least_others_kib = UNLIMITED_KIB;
     return governor;
+}
+
+void tb_governor_limit(struct tb_governor *governor, struct tb_governor_limits limits)
+{
+    governor->limits = limits;
+}
+
+void tb_governor_set_peers(struct tb_governor *governor, const struct tb_peer_job *jobs, size_t count)
+{
+    tb_peers_set(&governor->peers, jobs, count);
 }
 
 void tb_governor_free(struct tb_governor *governor)
@@ -73,13 +84,47 @@ void tb_governor_add(struct tb_governor *governor, struct tb_job *job, uint64_t 
 {
     state_pass_time(governor, now_ms);
     job->state = job->gated ? TB_JOB_WAITING : TB_JOB_RUNNING;
+    job->asked_ms = job->admitted_ms = now_ms;
     append(job->gated ? &governor->waiting : &governor->admitted, job);
 }
 
-void state_admit(struct tb_governor *governor, struct tb_job *job)
+/* A wait that ended before there was room was in vain. */
+static void move_to_admitted(struct tb_governor *governor, struct tb_job *job)
 {
     take_out(governor, job);
     append(&governor->admitted, job);
+    job->admitted_ms = governor->now_ms;
+    job->overtaken = 0;
+    job->vain_waits += governor->machine_capacity_kib < job->awaits.capacity_kib;
+    job->awaits.capacity_kib = job->awaits.from_ms = 0;
+}
+
+void state_order(struct tb_governor *governor, struct tb_job *job, enum tb_order order)
+{
+    if (order == TB_ORDER_ADMIT)
+        move_to_admitted(governor, job);
+    if (order == TB_ORDER_ADMIT || order == TB_ORDER_RESUME) {
+        job->state = TB_JOB_RUNNING;
+        tb_stall_reset(&governor->stall, governor->now_ms);
+    } else if (order == TB_ORDER_PAUSE) {
+        job->state = TB_JOB_PAUSED;
+        governor->totals.pauses++;
+    } else if (order == TB_ORDER_EVICT) {
+        job->state = TB_JOB_LEAVING;
+        job->evictions++;
+        governor->totals.evictions++;
+    }
+    job->announced |= order == TB_ORDER_HOLD;
+    governor->obey(governor->data, job, order);
+}
+
+bool state_is_anyone_leaving(const struct tb_governor *governor)
+{
+    const struct tb_job *job = governor->admitted;
+
+    while (job && job->state != TB_JOB_LEAVING)
+        job = job->next;
+    return job != NULL;
 }
 
 void tb_governor_remove(struct tb_governor *governor, struct tb_job *job, uint64_t peak_kib, uint64_t now_ms)
@@ -88,10 +133,7 @@ void tb_governor_remove(struct tb_governor *governor, struct tb_job *job, uint64
     take_out(governor, job);
     if (peak_kib > 0) {
         job->peak_kib = TB_MAX(job->peak_kib, peak_kib);
-        if (job->threads > 0)
-            tb_forecast_learn(&governor->thread_forecast, job->peak_kib / job->threads);
-        else
-            tb_forecast_learn(&governor->forecast, job->peak_kib);
+        tb_forecast_learn(&governor->forecasts[job->class], job);
     }
     if (job->known)
         tb_stall_reset(&governor->stall, now_ms);
@@ -153,22 +195,45 @@ static uint64_t observe_jobs(struct tb_governor *governor)
     return jobs_kib;
 }
 
+static enum tb_activity_level find_activity(const struct tb_governor *governor)
+{
+    bool holds = governor->waiting != NULL, runs = false;
+
+    for (const struct tb_job *job = governor->admitted; job; job = job->next) {
+        holds |= job->state == TB_JOB_PAUSED;
+        runs |= job->state == TB_JOB_RUNNING && job->gated && job->workers == 0;
+    }
+    return !holds ? TB_NONE_HELD : runs ? TB_SOME_HELD : TB_ALL_HELD;
+}
+
+static void observe_others(struct tb_governor *governor, const struct tb_memory *memory, uint64_t build_kib)
+{
+    uint64_t compressed_kib = (memory->zram_kib - memory->zram_free_kib) / 2; /* which may well be the build's own */
+    uint64_t others_kib = tb_less(memory->total_kib, memory->available_kib + build_kib + compressed_kib);
+
+    governor->totals.others_kib = others_kib;
+    governor->least_others_kib = TB_MIN(governor->least_others_kib, others_kib);
+    tb_peers_observe(&governor->peers, find_activity(governor), others_kib, memory->total_kib / 256, governor->now_ms);
+}
+
 void tb_governor_observe(struct tb_governor *governor, const struct tb_memory *memory, uint64_t build_kib,
                          uint64_t now_ms)
 {
     state_pass_time(governor, now_ms);
-    uint64_t jobs_kib = observe_jobs(governor), capacity_kib = UNLIMITED_KIB;
+    uint64_t jobs_kib = observe_jobs(governor), tools_kib = tb_less(build_kib, jobs_kib);
+    uint64_t limit_kib = governor->limits.memory_kib > 0 ? governor->limits.memory_kib : UNLIMITED_KIB;
+    int64_t capacity_kib = UNLIMITED_KIB;
 
     if (memory) {
         tb_headroom_update(&governor->headroom, memory, now_ms);
-        capacity_kib = TB_MAX((int64_t)jobs_kib + governor->headroom.spare_kib, 0);
+        observe_others(governor, memory, build_kib);
+        capacity_kib = (int64_t)jobs_kib + governor->headroom.spare_kib;
     }
-    governor->machine_capacity_kib = capacity_kib;
-    governor->best_machine_capacity_kib = TB_MAX(governor->best_machine_capacity_kib, capacity_kib);
-
-    uint64_t tools_kib = tb_less(build_kib, jobs_kib);
-    governor->totals.budget_kib = TB_MIN(capacity_kib + tools_kib, governor->limit_kib);
-    governor->totals.capacity_kib = tb_less(governor->totals.budget_kib, tools_kib);
+    governor->own_capacity_kib = tb_less(limit_kib, tools_kib);
+    governor->machine_capacity_kib = TB_MAX(capacity_kib, 0);
+    governor->shared_capacity_kib = TB_MAX(capacity_kib + (int64_t)tb_peers_held_kib(&governor->peers, false), 0);
+    governor->totals.budget_kib = TB_MIN(governor->machine_capacity_kib + tools_kib, limit_kib);
+    governor->totals.capacity_kib = TB_MIN(governor->machine_capacity_kib, governor->own_capacity_kib);
     governor->observed = true;
     governor->observed_ms = now_ms;
 }

@@ -172,14 +172,15 @@ void tb_job_history_store(struct tb_job_history *history, struct tb_job_size siz
     tb_disk_post(write_addition, addition);
 }
 
-size_t tb_job_history_outstanding(const struct tb_job_history *history, uint64_t *ret_ms)
+size_t tb_job_history_outstanding(const struct tb_job_history *history, uint64_t (*weigh)(void *, struct tb_job_size),
+                                  void *data, uint64_t *ret_ms)
 {
     size_t count = 0;
 
     *ret_ms = 0;
     for (size_t i = 0; i < history->count; i++) {
         if (!history->entries[i].stored_now) {
-            *ret_ms += history->entries[i].size.duration_ms;
+            *ret_ms += weigh(data, history->entries[i].size);
             count++;
         }
     }

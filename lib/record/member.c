@@ -13,6 +13,25 @@ int record_open_member(const char *folder, const char *name)
     return fd < 0 ? -errno : fd;
 }
 
+static size_t read_some(void *buffer, size_t size, void *fd)
+{
+    return read(*(int *)fd, buffer, size);
+}
+
+json_t *record_load_member(const char *folder, const char *name)
+{
+    int fd = record_open_member(folder, name);
+
+    if (fd < 0)
+        return NULL;
+    json_t *value = json_load_callback(read_some, &fd, 0, NULL);
+    close(fd);
+    if (json_is_object(value))
+        return value;
+    json_decref(value);
+    return NULL;
+}
+
 struct flock record_find_lock(const char *folder)
 {
     struct flock lock = {.l_type = F_RDLCK};

@@ -7,26 +7,6 @@
 #include <limits.h>
 #include <unistd.h>
 
-static size_t read_some(void *buffer, size_t size, void *fd)
-{
-    return read(*(int *)fd, buffer, size);
-}
-
-/* NULL unless the file holds a JSON object. */
-static json_t *load_member(const char *folder, const char *name)
-{
-    int fd = record_open_member(folder, name);
-
-    if (fd < 0)
-        return NULL;
-    json_t *value = json_load_callback(read_some, &fd, 0, NULL);
-    close(fd);
-    if (json_is_object(value))
-        return value;
-    json_decref(value);
-    return NULL;
-}
-
 static bool is_of_this_boot(const json_t *run)
 {
     return tb_equal(tb_json_get_text(run, "boot_id"), tb_boot_id());
@@ -35,7 +15,7 @@ static bool is_of_this_boot(const json_t *run)
 /* The kernel names the lock's holder, so a reused process id cannot be mistaken for it. */
 int tb_record_supervisor(const char *folder, pid_t *ret)
 {
-    json_t *run = load_member(folder, RUN_FILE);
+    json_t *run = record_load_member(folder, RUN_FILE);
     bool local = is_of_this_boot(run);
     struct flock lock = record_find_lock(folder);
 
@@ -58,7 +38,7 @@ static json_t *why_interrupted(const json_t *run)
 
 static void merge_member(json_t *run, const char *folder, const char *name)
 {
-    json_t *member = load_member(folder, name);
+    json_t *member = record_load_member(folder, name);
 
     json_object_update(run, member);
     json_decref(member);
@@ -83,7 +63,7 @@ static json_t *load_unfinished(const char *folder, bool live)
 static json_t *load(const char *folder)
 {
     bool live = tb_record_is_live(folder); /* first, or a run that ends meanwhile would look interrupted */
-    json_t *run = load_member(folder, REPORT_FILE);
+    json_t *run = record_load_member(folder, REPORT_FILE);
     TB_AUTO_FREE char *log = tb_format("%s/" LOG_FILE, folder);
 
     if (run) {
@@ -140,7 +120,7 @@ bool tb_record_load_for_log(const char *path, struct tb_run_result *ret)
 {
     char log[PATH_MAX];
     const char *folder = realpath(path, log) && tb_equal(tb_basename(log), LOG_FILE) ? dirname(log) : NULL;
-    json_t *report = folder ? load_member(folder, REPORT_FILE) : NULL;
+    json_t *report = folder ? record_load_member(folder, REPORT_FILE) : NULL;
     /* A --report copy may lie beside another build's log; a record's folder is named after its run. */
     bool found = report && tb_equal(tb_json_get_text(report, "id"), tb_basename(folder));
 
@@ -155,7 +135,7 @@ static bool answers_to(const char *folder, const char *id_or_name)
     if (!id_or_name || tb_equal(tb_basename(folder), id_or_name))
         return true;
 
-    json_t *run = load_member(folder, RUN_FILE);
+    json_t *run = record_load_member(folder, RUN_FILE);
     bool same = tb_equal(tb_json_get_text(run, "name"), id_or_name);
     json_decref(run);
     return same;

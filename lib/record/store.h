@@ -12,6 +12,8 @@
 #define DRAFT_FILE "draft.json"
 #define REPORT_FILE "report.json"
 #define LOG_FILE "build.log"
+#define LIMITS_FILE "limits.json"
+#define JOB_LOG_FILE "jobs"
 #define JOB_FILE "failed-job"
 
 /* The last resort for records. It is made if need be, and refused unless it is ours alone. */
@@ -19,7 +21,8 @@ int tb_state_make_temporary(char **ret);
 /* Adds every state folder whose records this user would want to see. */
 void tb_state_known_folders(struct tb_strv *folders);
 
-int record_open_member(const char *folder, const char *name); /* a descriptor, or a negative errno */
+int record_open_member(const char *folder, const char *name);     /* a descriptor, or a negative errno */
+json_t *record_load_member(const char *folder, const char *name); /* NULL unless it holds a JSON object */
 struct flock record_find_lock(const char *folder);
 
 /* Makes room for one more record. */

@@ -283,6 +283,10 @@ static void add_supervision(json_t *report, const struct tb_run_result *result)
                   stats->limit_kib > 0 ? json_integer(stats->limit_kib) : json_null(), "jobs", stats->jobs,
                   "held_seconds", stats->held_ms / 1e3, "evictions", stats->evictions, "lost_seconds",
                   stats->lost_ms / 1e3, "pauses", stats->pauses, "reruns", stats->reruns));
+    if (stats->heat.celsius > 0)
+        set(report, "heat",
+            json_pack("{si sf sf}", "celsius", stats->heat.celsius, "throttled_seconds", stats->heat.throttled_ms / 1e3,
+                      "lost_seconds", stats->heat.lost_ms / 1e3));
     set(report, "heaviest", ranks_json(stats->heaviest));
     set(report, "slowest", ranks_json(stats->slowest));
     set(report, "timeline", timeline_json(stats));
@@ -387,8 +391,11 @@ char *tb_live_json(enum tb_run_state state, const char *line, const struct tb_st
 
     if (status && status->progress.percent >= 0)
         set(live, "progress", progress_json(status->progress));
-    if (status && status->left_ms >= 0)
-        set(live, "seconds_left", json_integer(status->left_ms / 1000));
+    if (status && status->left.is_known) {
+        set(live, "seconds_left", json_integer(status->left.likely_ms / 1000));
+        set(live, "seconds_left_range",
+            json_pack("[II]", (json_int_t)status->left.low_ms / 1000, (json_int_t)status->left.high_ms / 1000));
+    }
     return finish(live);
 }
 

@@ -160,6 +160,7 @@ static void parse_stats(const json_t *report, struct tb_stats *stats)
     stats->evictions = amount(memory, "evictions");
     stats->pauses = amount(memory, "pauses");
     stats->reruns = amount(memory, "reruns");
+    stats->heat.lost_ms = scaled(get(get(report, "heat"), "lost_seconds"), 1000);
     parse_ranks(get(report, "heaviest"), stats->heaviest);
     parse_ranks(get(report, "slowest"), stats->slowest);
     stats->step_ms = scaled(get(timeline, "step_seconds"), 1000);

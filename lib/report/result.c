@@ -60,6 +60,9 @@ void tb_result_done(struct tb_run_result *result)
         free(result->attempts[i].fix);
     }
     free(result->attempts);
+    for (size_t i = 0; i < result->job_run_count; i++)
+        free(result->job_runs[i].file);
+    free(result->job_runs);
     stop_reason_done(&result->stop_reason);
     tb_plan_done(&result->plan);
     tb_diagnosis_done(&result->diagnosis);

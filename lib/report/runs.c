@@ -1,7 +1,7 @@
 /* Records, for `tbuild status` and `tbuild list`. */
 #include "tbuild/report.h"
 
-enum { DETAIL_MAX = 72 };
+enum { DETAIL_MAX = 75 };
 
 /* One word: its outcome once it has finished, and until then its state. */
 static const char *summary_word(const struct tb_run_result *run)
@@ -60,17 +60,11 @@ void tb_report_status(const struct tb_run_result *run, time_t now, bool colour, 
 /* What one most wants to know: why it ended, else how it is going, else what it was. */
 static void add_detail(struct tb_buf *detail, const struct tb_run_result *run)
 {
-    const char *text = tb_result_reason(run).text;
+    TB_CLEANUP(tb_buf_done) struct tb_buf command = {0};
+    const char *text = tb_result_reason(run).text ? tb_result_reason(run).text : run->status_line;
 
-    if (text || (text = run->status_line))
-        tb_buf_puts(detail, text);
-    else
-        tb_buf_add_command(detail, run->command.items);
-    if (detail->length > DETAIL_MAX) {
-        for (detail->length = DETAIL_MAX; tb_utf8_length(detail->data + detail->length, 4) == 0 && detail->length > 0;)
-            detail->length--;
-        tb_buf_puts(detail, "...");
-    }
+    tb_buf_add_command(&command, run->command.items);
+    tb_buf_add_cut(detail, text ? text : tb_buf_text(&command), DETAIL_MAX);
 }
 
 void tb_report_row(const struct tb_run_result *run, time_t now, int id_width, struct tb_buf *out)

@@ -17,13 +17,21 @@ static char *describe_progress(const struct tb_status *status, bool brief)
 }
 
 /* An estimate is not good to the second. */
-static char *describe_time_left(int64_t left_ms)
+static char *round_off(uint64_t ms)
 {
-    if (left_ms < 0)
+    if (ms >= 120000 && ms < 3570000)
+        return tb_format("%dm", (int)((ms + 30000) / 60000));
+    return ms >= 59500 ? tb_strdup(tb_duration_label(ms).text) : tb_format("%ds", (int)((ms + 500) / 1000));
+}
+
+static char *describe_time_left(struct tb_time_left left)
+{
+    if (!left.is_known)
         return NULL;
-    if (left_ms >= 120000 && left_ms < 3570000)
-        return tb_format("%dm left", (int)((left_ms + 30000) / 60000));
-    return tb_format("%s left", tb_duration_label(left_ms).text);
+    TB_AUTO_FREE char *low = round_off(left.low_ms), *likely = round_off(left.likely_ms),
+                      *high = round_off(left.high_ms);
+
+    return left.high_ms > left.low_ms * 4 / 3 ? tb_format("%s-%s left", low, high) : tb_format("%s left", likely);
 }
 
 static char *describe_jobs(const struct tb_governor_state *jobs, bool brief)
@@ -43,7 +51,7 @@ static char *describe_memory(const struct tb_status *status, bool brief)
 /* Returns whether every part had room. */
 static bool compose(const struct tb_status *status, bool brief, size_t columns, struct tb_buf *line)
 {
-    char *parts[] = {describe_progress(status, brief), describe_time_left(status->left_ms),
+    char *parts[] = {describe_progress(status, brief), describe_time_left(status->left),
                      describe_jobs(&status->jobs, brief), describe_memory(status, brief)};
     bool fits = true;
 

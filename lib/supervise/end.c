@@ -13,6 +13,7 @@ static const struct tb_exit exits[] = {
     [TB_END_ERROR_LINE] = {TB_FAILED, 1},
     [TB_END_HUNG] = {TB_FAILED, 1, "hung"},
     [TB_END_JOB_TOO_BIG] = {TB_FAILED, 1, "job-too-big"},
+    [TB_END_CROWDED_OUT] = {TB_FAILED, 1, "crowded-out"},
     [TB_END_TOO_MANY_JOBS] = {TB_FAILED, 1, "out-of-memory"},
 };
 

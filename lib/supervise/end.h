@@ -14,6 +14,7 @@ enum tb_end_reason {
     TB_END_ERROR_LINE, /* --stop=eager */
     TB_END_HUNG,
     TB_END_JOB_TOO_BIG,
+    TB_END_CROWDED_OUT,
     TB_END_TOO_MANY_JOBS,
 };
 

@@ -111,7 +111,7 @@ struct tb_supervisor *tb_supervisor_new(const struct tb_supervision *settings)
     uv_timer_init(tb_loop(), &context->timer);
     context->timer.data = supervisor;
     tb_jobs_init(&supervisor->jobs, context);
-    supervisor->limits.jobs = &supervisor->jobs;
+    supervisor->limits.jobs = supervisor->limits.surroundings.jobs = &supervisor->jobs;
     supervisor->attempt.state = TB_ATTEMPT_OVER;
     if (settings->use_gate)
         open_gate(supervisor);
@@ -133,7 +133,7 @@ static int start_reaper(struct tb_supervisor *supervisor, char *const *command, 
         .directory = supervisor->context.settings.directory,
         .user = supervisor->context.settings.user,
         .log_fd = tb_console_log_fd(supervisor->context.settings.console),
-        .aside_folder = supervisor->context.settings.aside_folder,
+        .aside_folder = supervisor->context.settings.record_folder,
         .private_fds = (int[]){server->listeners[TB_GATE_ABSTRACT].fd, server->listeners[TB_GATE_IN_TMP].fd},
         .private_count = supervisor->gate ? TB_GATE_ROUTES : 0,
         .private_file = supervisor->gate ? server->file.sun_path : NULL,
@@ -213,7 +213,7 @@ static void invalidate_failed_targets(struct tb_supervisor *supervisor)
         struct tb_target target = {supervisor->failed_targets.items[i], supervisor->attempt_began_ms, true};
         TB_AUTO_FREE char *note = tb_target_examine(&target).is_folder
                                       ? NULL
-                                      : tb_target_invalidate(&target, supervisor->context.settings.aside_folder);
+                                      : tb_target_invalidate(&target, supervisor->context.settings.record_folder);
 
         if (note)
             tb_note(&supervisor->context, "%s", note);
@@ -260,6 +260,7 @@ void tb_supervisor_free(struct tb_supervisor *supervisor)
         tb_gate_server_close(&supervisor->server);
     uv_close((uv_handle_t *)&supervisor->context.timer, NULL);
     uv_run(tb_loop(), UV_RUN_NOWAIT);
+    tb_surroundings_end(&supervisor->limits.surroundings);
     tb_jobs_done(&supervisor->jobs);
     tb_strv_done(&supervisor->failed_targets);
     free(supervisor->gate);

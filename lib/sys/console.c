@@ -136,11 +136,24 @@ static void show_message(struct tb_console *console)
     console->pin_changed |= console->pinned != NULL;
 }
 
-/* Wrapping is off while it is drawn, so that a window that has just shrunk cannot make two lines of it. */
+/* Wrapping is off while it is drawn, so that a window that has just shrunk cannot make more lines of it. */
+static char *draw(const char *pinned)
+{
+    struct tb_buf text = {0};
+    unsigned rows_down = 0;
+
+    tb_buf_puts(&text, "\033[?7l");
+    for (const char *end; (end = strchr(pinned, '\n')); pinned = end + 1, rows_down++)
+        tb_buf_printf(&text, "%.*s\033[K\r\n", (int)(end - pinned), pinned);
+    tb_buf_printf(&text, "%s\033[J\033[?7h\r", pinned);
+    if (rows_down > 0)
+        tb_buf_printf(&text, "\033[%uA", rows_down);
+    return tb_buf_take(&text);
+}
+
 static void show_pin(struct tb_console *console)
 {
-    char *line =
-        console->pinned && !console->mid_line ? tb_format("\033[?7l%s\033[J\033[?7h\r", console->pinned) : NULL;
+    char *line = console->pinned && !console->mid_line ? draw(console->pinned) : NULL;
 
     console->pin_changed = false;
     pthread_mutex_unlock(&console->lock);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 struct tb_memory_reader {
     char *proc;
@@ -63,6 +64,9 @@ int tb_memory_read(const struct tb_memory_reader *reader, struct tb_memory *ret)
         separate_zram(text, ret);
 
     const char *cgroup = tb_cgroups_read(&reader->cgroups, ret);
+    struct stat folder;
+    if (cgroup && stat(cgroup, &folder) == 0) /* its path differs between containers */
+        ret->limit_id = folder.st_ino;
     ret->has_psi = (cgroup && read_psi(cgroup, "memory.pressure", &ret->stalled_us)) ||
                    read_psi(reader->proc, "pressure/memory", &ret->stalled_us);
     if (!ret->has_psi && tb_fields_read(reader->proc, "vmstat", text))

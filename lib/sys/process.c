@@ -86,6 +86,13 @@ char *tb_process_command(pid_t pid)
     return tb_format("%.*s%s", LONGEST, tb_buf_text(&line), line.length > LONGEST ? "..." : "");
 }
 
+uid_t tb_process_user(pid_t pid)
+{
+    char text[TB_FIELDS_SIZE];
+
+    return tb_fields_read(path_of(pid, ".").text, "status", text) ? tb_field(text, "Uid:") : (uid_t)-1;
+}
+
 uint64_t tb_process_swap_kib(pid_t pid)
 {
     char text[TB_FIELDS_SIZE];

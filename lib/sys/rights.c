@@ -83,3 +83,16 @@ int tb_rights_become(struct tb_user user)
         return -errno;
     return setgid(user.gid) < 0 || setuid(user.uid) < 0 ? -errno : 0;
 }
+
+char *tb_user_name(uid_t uid)
+{
+    const struct passwd *account = getpwuid(uid);
+
+    return account ? tb_strdup(account->pw_name) : tb_format("%u", (unsigned)uid);
+}
+
+/* The second range is that of systemd's DynamicUser=. */
+bool tb_is_system_user(uid_t uid)
+{
+    return uid < 1000 || (uid >= 61184 && uid <= 65519);
+}

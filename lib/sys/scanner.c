@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { OUTSIDER = -1, UNDECIDED = -2, UNVISITED = -3 };
+enum { OUTSIDER = -1 /* and so the parent index of a guest */, UNDECIDED = -2, UNVISITED = -3 };
 
 struct entry {
     pid_t pid;
@@ -18,6 +18,8 @@ struct tb_scanner {
     pid_t root, adopter;
     struct entry *entries; /* sorted by pid */
     size_t count;
+    pid_t *guests;
+    size_t guest_count;
     struct tb_tree tree;
     size_t tree_capacity;
 };
@@ -80,6 +82,24 @@ static int add_to_tree(struct tb_scanner *scanner, const struct tb_process *proc
     return tree->count++;
 }
 
+static size_t find_guest(const struct tb_scanner *scanner, pid_t pid)
+{
+    size_t at = 0;
+
+    while (at < scanner->guest_count && scanner->guests[at] != pid)
+        at++;
+    return at;
+}
+
+static bool is_shared_server(const struct tb_process *process)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv vars = {0};
+
+    if (tb_equal(process->name, "sccache"))
+        tb_process_words(process->pid, "environ", &vars);
+    return tb_vars_get(&vars, "SCCACHE_START_SERVER") != NULL;
+}
+
 /* Places the parent first. One that exits in the middle of the scan leaves its child undecided until the next. */
 static int place(struct tb_scanner *scanner, struct entry *entry) /* NOLINT(misc-no-recursion) */
 {
@@ -90,13 +110,14 @@ static int place(struct tb_scanner *scanner, struct entry *entry) /* NOLINT(misc
     entry->place = UNDECIDED;
     if (tb_process_read(entry->pid, &process) < 0 || process.state == 'Z' || process.state == 'X')
         return UNDECIDED;
-    if (entry->pid == scanner->root || process.parent == 0)
+    if (entry->pid == scanner->root || process.parent == 0 || is_shared_server(&process))
         return entry->place = OUTSIDER;
     if (process.parent != scanner->root && process.parent != scanner->adopter) {
         process.parent_index = place(scanner, find_entry(scanner, process.parent));
-        if (process.parent_index < 0)
+        if (process.parent_index >= 0)
+            scanner->tree.items[process.parent_index].has_children = true;
+        else if (process.parent_index != OUTSIDER || find_guest(scanner, entry->pid) == scanner->guest_count)
             return entry->place = process.parent_index;
-        scanner->tree.items[process.parent_index].has_children = true;
     }
     return entry->place = add_to_tree(scanner, &process);
 }
@@ -134,11 +155,30 @@ void tb_scanner_set_root(struct tb_scanner *scanner, pid_t root)
     scanner->root = root;
 }
 
+void tb_scanner_add_guest(struct tb_scanner *scanner, pid_t pid)
+{
+    struct entry *entry = find_entry(scanner, pid);
+
+    scanner->guests = tb_resize(scanner->guests, scanner->guest_count + 1, sizeof pid);
+    scanner->guests[scanner->guest_count++] = pid;
+    if (entry && entry->place == OUTSIDER)
+        entry->place = UNDECIDED;
+}
+
+void tb_scanner_remove_guest(struct tb_scanner *scanner, pid_t pid)
+{
+    size_t at = find_guest(scanner, pid);
+
+    if (at < scanner->guest_count)
+        scanner->guests[at] = scanner->guests[--scanner->guest_count];
+}
+
 void tb_scanner_free(struct tb_scanner *scanner)
 {
     if (!scanner)
         return;
     free(scanner->entries);
+    free(scanner->guests);
     free(scanner->tree.items);
     free(scanner);
 }

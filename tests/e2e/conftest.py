@@ -59,8 +59,8 @@ class Project:
         self.home.mkdir()
         self.env = {name: os.environ[name] for name in INHERITED if name in os.environ}
         self.env.update(HOME=str(self.home), XDG_STATE_HOME=str(self.state.parent), LANG="C.UTF-8")
-        # Keep clear of this machine's own queue, services and buses.
-        self.env.update(TBUILD_QUEUE=str(root), TBUILD_SYSTEM_STATE=str(root / "system"),
+        # Keep clear of this machine's own queue, builds, services and buses.
+        self.env.update(TBUILD_QUEUE=str(root), TBUILD_PEERS=str(root), TBUILD_SYSTEM_STATE=str(root / "system"),
                         XDG_RUNTIME_DIR=str(self.home), DBUS_SYSTEM_BUS_ADDRESS=f"unix:path={root}/no-bus")
         self.started = []
 

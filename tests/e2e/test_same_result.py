@@ -128,12 +128,6 @@ def test_hundreds_of_small_jobs_fit_where_their_rss_would_not(project):
     os.close(writer)
 
 
-def test_compilers_behind_an_earlier_sccache_server_are_noted(project):
-    shutil.copy("/bin/dash", project.dir / "sccache")
-    process = project.start("--", "./sccache", "-c", "read line", stdin=subprocess.PIPE)
-    assert "sccache --stop-server" in process.stderr.readline()
-
-
 def test_the_governor_acts_while_the_disk_stands_still(project):
     project.write("stall.c", """
         #define _GNU_SOURCE

@@ -31,13 +31,18 @@ static void take_part(char *const *arguments)
 {
     enum tb_program program = tb_program_named(tb_basename(arguments[0]));
 
-    if (program == TB_PROGRAM_MAKE || program == TB_PROGRAM_NINJA) {
+    if (context.in_driver) {
+        if (program == TB_PROGRAM_LTO_WORKER)
+            enter_lto_worker(arguments);
+    } else if (program == TB_PROGRAM_MAKE || program == TB_PROGRAM_NINJA) {
         context.timed = false; /* a limit on a whole build is not one on its jobs */
         watch_build_tool(program, arguments);
-    } else if (program == TB_PROGRAM_DRIVER) {
+    } else if (program == TB_PROGRAM_DRIVER || program == TB_PROGRAM_COMPILER) {
         enter_driver(arguments);
     } else if (program == TB_PROGRAM_LAUNCHER) {
         enter_launcher(arguments);
+    } else if (tb_explicit_job(arguments)) {
+        enter_explicit_job(arguments);
     } else if (tb_program_abilities(tb_basename(*tb_command_program(arguments))) & TB_LIMITS_TIME) {
         context.timed = true;
     }
@@ -52,8 +57,7 @@ __attribute__((constructor)) static void enter(int argc, char **argv)
     find_exec_originals();
     if (tb_gate_remove_variables(environ, &context) && gnu_get_libc_version && argc > 0) {
         unbuffer_for_the_log(argv);
-        if (!context.in_driver)
-            take_part(argv);
+        take_part(argv);
     }
     errno = saved_errno;
 }

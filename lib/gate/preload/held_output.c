@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -126,4 +127,12 @@ void held_output_discard(struct held_output *output)
 {
     for (size_t i = 0; i < HELD_STREAMS; i++)
         output->streams[i].length = 0;
+}
+
+bool held_output_has(const struct held_output *output, const char *text)
+{
+    for (const struct held_stream *stream = output->streams; stream < output->streams + HELD_STREAMS; stream++)
+        if (stream->length > 0 && memmem(stream->bytes, stream->length, text, strlen(text)))
+            return true;
+    return false;
 }

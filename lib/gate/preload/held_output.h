@@ -31,6 +31,7 @@ void held_output_enter_job(struct held_output *output);
 void held_output_enter_wrapper(struct held_output *output);
 /* Takes what the job has written so far. Returns false if there is no room for more until a flush or a discard. */
 bool held_output_read(struct held_output *output);
+bool held_output_has(const struct held_output *output, const char *text);
 void held_output_flush(struct held_output *output);
 void held_output_discard(struct held_output *output);
 

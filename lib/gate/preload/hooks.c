@@ -27,19 +27,14 @@ void find_originals(void)
     original_fputs = dlsym(RTLD_NEXT, "fputs");
 }
 
-static bool was_killed(int status)
-{
-    return WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL : WEXITSTATUS(status) == 128 + SIGKILL;
-}
-
 static pid_t after_wait(pid_t child, const int *status)
 {
     int saved_errno = errno;
 
     if (child <= 0 || !status || !(WIFEXITED(*status) || WIFSIGNALED(*status)))
         return child;
-    if (context.wrapper > 0 && was_killed(*status))
-        kill(context.wrapper, SIGNAL_CHILD_KILLED);
+    if (context.wrapper > 0 && killing_signal(*status) != 0)
+        sigqueue(context.wrapper, SIGNAL_CHILD_KILLED, (union sigval){.sival_int = killing_signal(*status)});
     note_reaped_child(*status);
     errno = saved_errno;
     return child;

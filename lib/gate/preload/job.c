@@ -12,13 +12,22 @@
 static const char *const appending_variables[] = {"DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "CC_PRINT_OPTIONS_FILE",
                                                   "CC_PRINT_HEADERS_FILE", "CC_PRINT_PROC_STAT_FILE"};
 
+static const char *program_of(pid_t pid, char path[PATH_MAX])
+{
+    char link[32];
+
+    snprintf(link, sizeof link, "/proc/%d/exe", (int)pid);
+    ssize_t length = readlink(link, path, PATH_MAX - 1);
+    path[TB_MAX(length, 0)] = '\0';
+    return tb_basename(path);
+}
+
 /* The compiler behind ccache or distcc is gated instead of it, so that cache hits and remote jobs never wait. */
 static bool is_launcher(pid_t pid)
 {
-    char link[32], path[PATH_MAX] = "";
+    char path[PATH_MAX];
 
-    snprintf(link, sizeof link, "/proc/%d/exe", (int)pid);
-    return readlink(link, path, sizeof path - 1) > 0 && tb_program_named(tb_basename(path)) == TB_PROGRAM_LAUNCHER;
+    return tb_program_named(program_of(pid, path)) == TB_PROGRAM_LAUNCHER;
 }
 
 /* Launchers have the preprocessor write to a temporary file, which nothing reads meanwhile. */
@@ -76,6 +85,13 @@ static unsigned find_abilities(const struct tb_driver_files *files)
     return is_timed() ? abilities & ~(TB_CAN_WAIT | TB_CAN_RESTART) : abilities;
 }
 
+static uint64_t hash_of_folder(const char *path)
+{
+    TB_AUTO_FREE char *folder = tb_strndup(path, tb_basename(path) - path);
+
+    return tb_hash(folder);
+}
+
 static void name_job(struct tb_gate_message *request, const struct tb_driver_files *files)
 {
     const char *source = files->source ? files->source : "", *output = files->output ? files->output : "";
@@ -88,6 +104,7 @@ static void name_job(struct tb_gate_message *request, const struct tb_driver_fil
         output = "-E";
     const char *package_file = path_in_package(file, folder);
     request->key = (tb_hash(folder) * 31 + tb_hash(source)) * 31 + tb_hash(output);
+    request->folder_key = hash_of_folder(package_file);
     request->package_key = (tb_hash(package_file) * 31 + tb_hash(tb_basename(output))) * 31 + request->nvcc.threads;
     snprintf(request->file, sizeof request->file, "%s", file + tb_less(strlen(file), sizeof request->file - 1));
     snprintf(request->package_file, sizeof request->package_file, "%s", package_file);
@@ -96,20 +113,35 @@ static void name_job(struct tb_gate_message *request, const struct tb_driver_fil
 static struct job describe(char *const *arguments, const struct tb_driver_files *files)
 {
     struct job job = {
-        .request = {.word = TB_GATE_REQUEST, .abilities = find_abilities(files)},
+        .request = {.word = TB_GATE_REQUEST, .abilities = find_abilities(files), .class = tb_job_class_of(files)},
         .outputs = {*files->implied_output ? files->implied_output : files->output, files->depfile},
         .arguments = arguments,
     };
 
     if ((job.request.abilities & TB_HAS_THREADS) && files->source && !files->only_preprocesses)
         job.request.nvcc = tb_nvcc_read(arguments, environ, sysconf(_SC_NPROCESSORS_ONLN));
-    name_job(&job.request, files);
+    const char *own_name = tb_job_own_name(arguments);
+    name_job(&job.request, own_name ? &(struct tb_driver_files){.source = own_name} : files);
     set_message_output(&job.request, job.outputs[0]);
     return job;
 }
 
+/* sccache's server runs each compiler with the variables of the client that asked for it. So the client shows the
+ * gate's, and the server, which may outlive this build and work for others, keeps none of its own. */
+static void pass_gate_through_sccache(void)
+{
+    if (tb_getenv(environ, "SCCACHE_START_SERVER"))
+        context = (struct tb_gate_context){0};
+    else
+        environ = tb_gate_add_variables(&context, environ, tb_alloc(tb_gate_variables_size(&context, environ)));
+}
+
 void enter_launcher(char *const *arguments)
 {
+    char program[PATH_MAX];
+
+    if (tb_equal(program_of(getpid(), program), "sccache"))
+        pass_gate_through_sccache();
     while (*arguments && !tb_is_gpu_source(*arguments))
         arguments++;
     if (*arguments)
@@ -130,8 +162,33 @@ void enter_driver(char *const *arguments)
         (!files.to_stdout || owns_stdout()) && !has_unusual_files(expanded.items, &files)) {
         struct job job = describe(arguments, &files);
 
-        job.expanded = expanded;
+        if (tb_program_named(program_invocation_short_name) == TB_PROGRAM_DRIVER)
+            job.expanded = expanded;
         wrap_job(&job);
     }
     tb_strv_done(&expanded);
+}
+
+/* Nothing is known of what it writes. */
+static void wrap_unknown_job(char *const *arguments, enum tb_job_class class, unsigned abilities)
+{
+    TB_AUTO_FREE char *name = tb_job_name(arguments);
+    struct job job = {.request = {TB_GATE_REQUEST, is_timed() ? abilities & ~TB_CAN_WAIT : abilities, class},
+                      .arguments = arguments};
+
+    name_job(&job.request, &(struct tb_driver_files){.source = name});
+    wrap_job(&job);
+}
+
+/* It is a job inside that of its link. Under -pipe an assembler waits for it, which does no harm. */
+void enter_lto_worker(char *const *arguments)
+{
+    if (context.wrapper > 0)
+        wrap_unknown_job(arguments, TB_CLASS_LTO, tb_program_abilities(program_invocation_short_name));
+}
+
+void enter_explicit_job(char *const *arguments)
+{
+    context.in_driver = true;
+    wrap_unknown_job(arguments, TB_CLASS_COMMAND, TB_CAN_WAIT);
 }

@@ -29,11 +29,19 @@ struct attempt {
     pid_t child;
     int status;
     uint64_t peak_kib;
-    int signal; /* the last that was meant to end the job */
-    bool ended, evicted, lost_a_process, unsupervised;
+    int signal;  /* the last that was meant to end the job */
+    int lost_to; /* the signal by which a stranger ended one of its processes */
+    bool ended, evicted, unsupervised;
 };
 
 static const int relayed[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGALRM, SIGTERM, SIGUSR1, SIGUSR2};
+
+int killing_signal(int wait_status)
+{
+    int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status) - 128;
+
+    return signal == SIGKILL || signal == SIGTERM ? signal : 0;
+}
 
 __attribute__((noreturn)) static void die_of(int fatal)
 {
@@ -98,7 +106,7 @@ static void read_signals(const struct wrapper *wrapper, struct attempt *attempt)
 
     while (read(wrapper->signals, &info, sizeof info) == sizeof info) {
         if (info.ssi_signo == SIGNAL_CHILD_KILLED) {
-            attempt->lost_a_process = true;
+            attempt->lost_to = attempt->lost_to != 0 ? attempt->lost_to : info.ssi_int;
         } else if (info.ssi_signo != SIGCHLD) {
             attempt->signal = info.ssi_signo;
             /* The supervisor and the terminal reach the job themselves, and a second signal cuts its clean-up short. */
@@ -117,7 +125,8 @@ static void reap(struct attempt *attempt)
         return;
     attempt->ended = true;
     attempt->peak_kib = usage.ru_maxrss;
-    attempt->lost_a_process |= WIFSIGNALED(attempt->status) && WTERMSIG(attempt->status) == SIGKILL;
+    if (attempt->lost_to == 0 && WIFSIGNALED(attempt->status))
+        attempt->lost_to = killing_signal(attempt->status);
 }
 
 /* CARRY_ON comes to a job that outlives a successful build. */
@@ -195,7 +204,8 @@ __attribute__((noreturn)) static void end_like(struct wrapper *wrapper, const st
         .word = TB_GATE_FINISHED, .succeeded = attempt->status == 0, .peak_kib = attempt->peak_kib};
 
     sigprocmask(SIG_SETMASK, &wrapper->original_mask, NULL); /* a reader may keep it waiting */
-    if (attempt->status != 0 && !attempt->signal)            /* before its error, at which the build may be ended */
+    /* Before its error, at which the build may be ended. */
+    if (attempt->status != 0 && !attempt->signal && wrapper->job->expanded.count > 0)
         send_failed_job(wrapper->supervisor, &wrapper->job->expanded,
                         WIFSIGNALED(attempt->status) ? 128 + WTERMSIG(attempt->status) : WEXITSTATUS(attempt->status));
     held_output_flush(&wrapper->held);
@@ -209,14 +219,25 @@ __attribute__((noreturn)) static void end_like(struct wrapper *wrapper, const st
     _exit(1);
 }
 
+/* What to tell the supervisor of an attempt: FINISHED, unless the job might run again. */
+static enum tb_gate_word judge(const struct wrapper *wrapper, const struct attempt *attempt)
+{
+    if (attempt->evicted)
+        return TB_GATE_CLEARED;
+    if (!wrapper->restartable || attempt->status == 0 || attempt->signal)
+        return TB_GATE_FINISHED;
+    if (attempt->lost_to != 0)
+        return TB_GATE_KILLED;
+    return held_output_has(&wrapper->held, "No space left on device") ? TB_GATE_NO_SPACE : TB_GATE_FINISHED;
+}
+
 /* Returns once the job is to run again, and whether it is still wrapped then. */
 static bool settle(struct wrapper *wrapper, const struct attempt *attempt)
 {
-    bool killed = wrapper->restartable && attempt->lost_a_process && attempt->status != 0 && !attempt->signal;
-    struct tb_gate_message again = {.word = attempt->evicted ? TB_GATE_CLEARED : TB_GATE_KILLED,
-                                    .peak_kib = attempt->peak_kib};
+    struct tb_gate_message again = {
+        .word = judge(wrapper, attempt), .terminated = attempt->lost_to == SIGTERM, .peak_kib = attempt->peak_kib};
 
-    if (!attempt->evicted && !killed) {
+    if (again.word == TB_GATE_FINISHED) {
         if (attempt->signal == SIGTERM && attempt->status != 0) /* they may not be the target that make knows of */
             remove_partial_outputs(wrapper);
         end_like(wrapper, attempt);

@@ -10,7 +10,7 @@
 #define EXPORTED __attribute__((visibility("default")))
 
 /* From any process in a job to its wrapper. Nothing comes of it if the pid was reused, since the default is to ignore
- * it. */
+ * it. The signal that ended the child is queued with it. */
 #define SIGNAL_CHILD_KILLED SIGURG
 
 /* client.c */
@@ -24,16 +24,20 @@ void set_message_output(struct tb_gate_message *message, const char *path);
 /* job.c: returns only in the process that is to do the job. */
 void enter_driver(char *const *arguments);
 void enter_launcher(char *const *arguments);
+void enter_lto_worker(char *const *arguments);
+void enter_explicit_job(char *const *arguments);
 
 /* job_wrapper.c: likewise. */
 struct job {
     struct tb_gate_message request;
     const char *outputs[2];  /* either may be NULL */
     char *const *arguments;  /* that main will get */
-    struct tb_strv expanded; /* the same, with its response files read */
+    struct tb_strv expanded; /* the same, with its response files read; empty if it cannot be replayed */
 };
 
 void wrap_job(struct job *job);
+
+int killing_signal(int wait_status); /* SIGKILL or SIGTERM, also as a shell reports them; or else 0 */
 
 /* package_path.c: returns the end of the path. `folder` is the job's own. */
 const char *path_in_package(const char *path, const char *folder);

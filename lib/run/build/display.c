@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { RECORD_PERIOD_MS = 2000, PLAIN_PERIOD_MS = 15000, USUAL_COLUMNS = 80 };
+enum { RECORD_PERIOD_MS = 2000, PLAIN_PERIOD_MS = 15000, USUAL_COLUMNS = 80, MOST_JOB_ROWS = 24 };
 
 static bool is_pipe(int fd)
 {
@@ -44,9 +44,15 @@ static void pin(struct display *display, const struct tb_status *status)
     struct winsize window = {0};
 
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    TB_AUTO_FREE char *line = tb_status_line(status, window.ws_col > 0 ? window.ws_col - 1 : USUAL_COLUMNS);
-    TB_AUTO_FREE char *styled = tb_format(tb_wants_colour(STDERR_FILENO) ? "\033[1;36m%s\033[m" : "%s", line);
-    tb_console_pin(display->console, status->has_terminal ? styled : NULL);
+    size_t columns = window.ws_col > 0 ? window.ws_col - 1 : USUAL_COLUMNS;
+    TB_AUTO_FREE char *line = tb_status_line(status, columns);
+    TB_CLEANUP(tb_buf_done) struct tb_buf lines = {0};
+
+    tb_buf_printf(&lines, tb_wants_colour(STDERR_FILENO) ? "\033[1;36m%s\033[m\n" : "%s\n", line);
+    if (display->quiet)
+        tb_report_jobs(status->listed, status->listed_count, TB_MIN(window.ws_row / 2, MOST_JOB_ROWS), columns, &lines);
+    lines.data[lines.length - 1] = '\0';
+    tb_console_pin(display->console, status->has_terminal ? lines.data : NULL);
 }
 
 static bool is_due(uint64_t *due_ms, uint64_t period_ms, uint64_t now_ms)

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* Beside the build's variables, what tbuild itself goes by. */
-static const char own_variables[] = "PATH NO_COLOR GITHUB_ACTIONS TBUILD_QUEUE";
+static const char own_variables[] = "PATH NO_COLOR GITHUB_ACTIONS TBUILD_QUEUE TBUILD_PEERS";
 
 static bool is_handed_over(const char *assignment)
 {

@@ -64,7 +64,7 @@ void tb_kill_tree_finish(struct tb_kill_tree *kill, const struct tb_context *con
 {
     TB_CLEANUP(tb_strv_done) struct tb_strv notes = {0};
 
-    tb_kill_tree_invalidate_targets(kill, context->settings.aside_folder, &notes);
+    tb_kill_tree_invalidate_targets(kill, context->settings.record_folder, &notes);
     for (size_t i = 0; i < notes.count; i++)
         tb_note(context, "%s", notes.items[i]);
     tb_kill_tree_done(kill);

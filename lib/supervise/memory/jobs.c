@@ -1,5 +1,6 @@
 /* The list of jobs. */
 #include "jobs.h"
+#include "../monitor/eta.h"
 #include "stats.h"
 
 #include <stdlib.h>
@@ -32,13 +33,25 @@ struct job *tb_job_find(const struct tb_jobs *jobs, pid_t pid)
     return job;
 }
 
+static void count_worker(const struct tb_jobs *jobs, const struct job *worker, int change)
+{
+    struct job *link = worker->link > 0 ? tb_job_find(jobs, worker->link) : NULL;
+
+    if (link)
+        link->governed.workers += change;
+}
+
 struct job *tb_job_add(struct tb_jobs *jobs, struct job model)
 {
     struct job *job = tb_alloc(sizeof *job);
 
     *job = model;
+    job->waits_since_ms = tb_now(jobs->context);
     job->next = jobs->list;
     jobs->list = job;
+    count_worker(jobs, job, 1);
+    if (job->wrapper)
+        tb_scanner_add_guest(jobs->scanner, job->process.pid);
     tb_governor_add(jobs->governor, &job->governed, tb_now(jobs->context));
     return job;
 }
@@ -52,13 +65,24 @@ void tb_job_clear(struct tb_jobs *jobs, struct job *job)
     job->ticket = 0;
 }
 
+void tb_job_log(struct tb_jobs *jobs, struct job *job, int end)
+{
+    const struct tb_job *governed = &job->governed;
+    uint64_t now_ms = tb_now(jobs->context), admitted_ms = TB_MAX(governed->admitted_ms, job->waits_since_ms);
+
+    tb_job_log_add(&jobs->log_lines, &(struct tb_job_run){job->waits_since_ms, admitted_ms, now_ms, governed->worked_ms,
+                                                          governed->peak_kib, job->nvcc.archs, end, job->file});
+    job->waits_since_ms = now_ms;
+}
+
 static void remember(struct tb_jobs *jobs, const struct job *job)
 {
     struct tb_stats *stats = &jobs->context->settings.result->stats;
     uint64_t peak_kib = job->governed.peak_kib, worked_ms = job->governed.worked_ms;
 
     tb_stats_add_job(stats, job->file, peak_kib, worked_ms);
-    jobs->done_ms += job->governed.remembered_ms > 0 ? job->governed.remembered_ms : worked_ms;
+    jobs->done_ms += tb_job_weight_ms(job->governed.remembered_ms > 0 ? job->governed.remembered_ms : worked_ms,
+                                      peak_kib, jobs->fair_share_kib);
     /* Remembered, they would count as work still to come. */
     if (tb_is_configure_probe(job->file) || tb_is_configure_probe(job->output))
         return;
@@ -79,8 +103,12 @@ void tb_job_remove(struct tb_jobs *jobs, struct job *job, uint64_t peak_kib)
     *link = job->next;
     tb_job_clear(jobs, job);
     tb_governor_remove(jobs->governor, &job->governed, peak_kib, tb_now(jobs->context));
+    count_worker(jobs, job, -1);
     if (job->wrapper) {
+        tb_scanner_remove_guest(jobs->scanner, job->process.pid);
         job->wrapper->data = NULL;
+        if (job->governed.state != TB_JOB_WAITING)
+            tb_job_log(jobs, job, peak_kib > 0 ? TB_JOB_SUCCEEDED : TB_JOB_FAILED);
         if (peak_kib > 0)
             remember(jobs, job);
     }

@@ -14,11 +14,14 @@ struct job {
     struct job *next;
     struct tb_process process; /* of a gated job, only the wrapper's pid */
     struct tb_client *wrapper;
+    pid_t link; /* of an LTO worker: the wrapper of the job that it works for */
     char *file, *output;
     uint64_t key;
     bool targets_gpu;
     struct tb_nvcc_job nvcc; /* as its command has it */
     int ticket;
+    enum { DISK_IS_FINE, DISK_IS_SUSPECT, DISK_IS_BEING_READ } disk; /* after it has failed for want of room */
+    uint64_t waits_since_ms;
     struct tb_buf failure; /* the encoded job, as its parts arrive */
     struct tb_kill_tree eviction;
 };
@@ -27,7 +30,9 @@ enum tb_ungoverned {
     TB_UNGOVERNED_OVERSIZE,
     TB_UNGOVERNED_OVER_LIMIT,
     TB_UNGOVERNED_COMPILER,
-    TB_UNGOVERNED_SCCACHE,
+    TB_UNGOVERNED_UNSEEN,
+    TB_UNGOVERNED_CROWDED_OUT,
+    TB_UNGOVERNED_PRESSURE,
     TB_UNGOVERNED_PAUSE,
     TB_UNGOVERNED_THREADS,
     TB_UNGOVERNED_KINDS,
@@ -40,8 +45,20 @@ struct tb_jobs {
     struct tb_job_history *history;      /* of the package if there is one, else of the tree */
     struct tb_job_history *tree_history; /* beside a package's: only read */
     struct tb_unfinished *unfinished;
-    uint64_t done_ms; /* a finished job weighs what it took last time, or else what it took now */
+    uint64_t done_ms;        /* the weight of the finished jobs */
+    uint64_t fair_share_kib; /* of the capacity, for each of the jobs that the build would run at once */
+    unsigned most_at_once;
+    struct tb_buf log_lines;
     bool noted[TB_UNGOVERNED_KINDS];
+    struct tb_governor_limits limits;
+    struct tb_memory sample; /* the latest; zeroed where it cannot be read */
+    uint64_t daemons_due_ms;
+
+    /* Other builds */
+    struct tb_peer_file peer_file;
+    struct tb_peer_job *peer_jobs;
+    size_t peer_job_count;
+    bool has_peers;
 
     /* Of the present attempt */
     struct tb_scanner *scanner;
@@ -58,6 +75,10 @@ void tb_jobs_init(struct tb_jobs *jobs, struct tb_context *context);
 void tb_jobs_begin_attempt(struct tb_jobs *jobs, struct tb_scanner *scanner, bool has_gate);
 void tb_jobs_on_message(struct tb_jobs *jobs, struct tb_client *client, const struct tb_gate_message *message);
 struct tb_end tb_jobs_step(struct tb_jobs *jobs);
+void tb_jobs_limit(struct tb_jobs *jobs, struct tb_governor_limits limits);
+/* A job that has failed for want of room waits until the disks have been read. The first returns whether any does. */
+bool tb_jobs_await_disk_check(struct tb_jobs *jobs);
+void tb_jobs_settle_full_disk(struct tb_jobs *jobs, bool runs_again);
 void tb_jobs_end_attempt(struct tb_jobs *jobs);
 void tb_jobs_done(struct tb_jobs *jobs);
 
@@ -65,6 +86,7 @@ void tb_jobs_done(struct tb_jobs *jobs);
 struct job *tb_job_add(struct tb_jobs *jobs, struct job model);               /* it takes over the model's strings */
 void tb_job_clear(struct tb_jobs *jobs, struct job *job);                     /* nothing of this run of it is left */
 void tb_job_remove(struct tb_jobs *jobs, struct job *job, uint64_t peak_kib); /* 0 unless it ran to its end */
+void tb_job_log(struct tb_jobs *jobs, struct job *job, int end);              /* this run of it */
 struct job *tb_job_find(const struct tb_jobs *jobs, pid_t pid);
 /* Whether the process at this index is a part of the job. Its wrapper is not. */
 bool tb_job_owns(const struct job *job, const struct tb_tree *tree, int at);
@@ -72,6 +94,11 @@ void tb_job_signal(const struct job *job, const struct tb_tree *tree, int signal
 
 /* sample.c */
 void tb_jobs_sample(struct tb_jobs *jobs);
+
+/* peers.c */
+void tb_jobs_read_peers(struct tb_jobs *jobs);
+void tb_jobs_publish(struct tb_jobs *jobs);
+struct tb_listed_job tb_job_listed(const struct tb_jobs *jobs, const struct job *job);
 
 /* orders.c */
 void tb_jobs_obey(void *data, struct tb_job *governed, enum tb_order order);

@@ -49,14 +49,35 @@ static void stop_for_size(struct tb_jobs *jobs, const struct job *job)
                                 .many_archs = job->nvcc.archs > 1};
 }
 
+static void stop_for_others(struct tb_jobs *jobs, const struct job *job)
+{
+    struct tb_end end = {TB_END_CROWDED_OUT};
+
+    end.text = tb_format("%s needs at least %s, and other programs have gone on holding %s of this machine's %s",
+                         job->file, tb_size_label(job->governed.rss_kib).text,
+                         tb_size_label(tb_governor_state(jobs->governor).others_kib).text,
+                         tb_size_label(jobs->sample.total_kib).text);
+    tb_strv_add(&end.advice,
+                "End the largest of them, and run the same command again: `ps -eo rss,user,comm --sort=-rss | head`");
+    tb_strv_take(&end.advice, advise_swap(job->governed.rss_kib));
+    jobs->end = end;
+}
+
 static void tell_of(struct tb_jobs *jobs, const char *deed, const struct job *job)
 {
     struct tb_governor_state state = tb_governor_state(jobs->governor);
     uint64_t others_kib = state.claimed_kib - (job->governed.state == TB_JOB_WAITING ? 0 : job->governed.claim_kib);
+    enum tb_hold hold = job->governed.hold;
 
-    tb_tell(jobs->context, TB_EVENT_ROUTINE, "%s %s: it may need %s, and the other jobs %s of the %s there is", deed,
-            job->file, tb_size_label(job->governed.claim_kib).text, tb_size_label(others_kib).text,
-            tb_size_label(state.capacity_kib).text);
+    if (hold == TB_HOLD_PRESSURE && tb_ungoverned_is_news(jobs, TB_UNGOVERNED_PRESSURE))
+        tb_note(jobs->context, "the machine was swapping so hard that systemd-oomd would have ended the build, so its "
+                               "jobs were paused now and then");
+    if (hold != TB_HOLD_MEMORY)
+        tb_tell(jobs->context, TB_EVENT_ROUTINE, "%s %s %s", deed, job->file, tb_hold_words(hold));
+    else
+        tb_tell(jobs->context, TB_EVENT_ROUTINE, "%s %s: it may need %s, and the other jobs %s of the %s there is",
+                deed, job->file, tb_size_label(job->governed.claim_kib).text, tb_size_label(others_kib).text,
+                tb_size_label(state.capacity_kib).text);
 }
 
 static void say_run(void *data)
@@ -102,6 +123,9 @@ static void evict(struct tb_jobs *jobs, struct job *job)
         .root = job->process.pid, .grace_ms = EVICTION_GRACE_MS, .began_ms = tb_now(jobs->context)};
     tb_tell(jobs->context, TB_EVENT_ROUTINE, "memory is short: evicted %s at %s after %s, to run it again later",
             job->file, tb_size_label(job->governed.rss_kib).text, tb_duration_label(job->governed.worked_ms).text);
+    if (job->governed.hold == TB_HOLD_OTHER_PROGRAMS && tb_ungoverned_is_news(jobs, TB_UNGOVERNED_CROWDED_OUT))
+        tb_note(jobs->context, "other programs held %s, which left too little for %s, so the build waited for them",
+                tb_size_label(tb_governor_state(jobs->governor).others_kib).text, job->file);
 }
 
 static void use_one_thread(struct tb_jobs *jobs, const struct job *job)
@@ -144,6 +168,9 @@ void tb_jobs_obey(void *data, struct tb_job *governed, enum tb_order order)
         break;
     case TB_ORDER_TOO_BIG:
         stop_for_size(jobs, job);
+        break;
+    case TB_ORDER_NO_ROOM:
+        stop_for_others(jobs, job);
         break;
     case TB_ORDER_TOO_MANY:
         if (jobs->context->settings.may_restart)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 enum {
+    DAEMONS_PERIOD_MS = 60000,
     UNGATED_JOB_KIB = 16 << 10,
     MOSTLY_SHARED_KIB = 4 << 10, /* below this, a process's RSS is mostly the C library, which all have in common */
 };
@@ -82,14 +83,29 @@ static void measure(struct tb_jobs *jobs)
     free(owners);
 }
 
+/* To look for them takes a while, and they matter only once memory is getting short. */
+static bool read_memory(struct tb_jobs *jobs)
+{
+    struct tb_oom_daemons daemons = jobs->sample.daemons;
+    struct tb_memory *sample = &jobs->sample;
+
+    if (tb_memory_read(jobs->memory, sample) < 0)
+        return false;
+    if (sample->available_kib < sample->total_kib * 2 / 3 && tb_now(jobs->context) >= jobs->daemons_due_ms) {
+        daemons = tb_oom_daemons_find(sample);
+        jobs->daemons_due_ms = tb_now(jobs->context) + DAEMONS_PERIOD_MS;
+    }
+    sample->daemons = daemons;
+    return true;
+}
+
 void tb_jobs_sample(struct tb_jobs *jobs)
 {
-    struct tb_memory memory;
-
     tb_scan(jobs->scanner);
-    bool known = tb_memory_read(jobs->memory, &memory) == 0;
+    bool known = read_memory(jobs);
+    tb_jobs_read_peers(jobs);
     remove_ended_ungated_jobs(jobs);
     measure(jobs);
-    tb_governor_observe(jobs->governor, known ? &memory : NULL, jobs->build_kib, tb_now(jobs->context));
+    tb_governor_observe(jobs->governor, known ? &jobs->sample : NULL, jobs->build_kib, tb_now(jobs->context));
     jobs->sample_due_ms = UINT64_MAX;
 }

@@ -5,6 +5,14 @@
 enum { PROCESSES_PER_MS = 8 };         /* so that reading thousands of them takes no more than a quarter of a core */
 enum { USUAL_THREAD_KIB = 512 << 10 }; /* for nvcc, where the package does not say */
 
+void tb_jobs_limit(struct tb_jobs *jobs, struct tb_governor_limits limits)
+{
+    jobs->limits = limits;
+    jobs->context->settings.result->stats.limit_kib = limits.memory_kib;
+    jobs->sample_due_ms = 0;
+    tb_governor_limit(jobs->governor, limits);
+}
+
 void tb_jobs_init(struct tb_jobs *jobs, struct tb_context *context)
 {
     const struct tb_supervision *settings = &context->settings;
@@ -13,7 +21,7 @@ void tb_jobs_init(struct tb_jobs *jobs, struct tb_context *context)
     *jobs = (struct tb_jobs){
         .context = context,
         .memory = tb_memory_reader_new(""),
-        .governor = tb_governor_new(settings->memory_kib, tb_jobs_obey, jobs),
+        .governor = tb_governor_new(tb_jobs_obey, jobs, uv_hrtime()),
         .history = tb_job_history_open(settings->state_folder, settings->tree),
         .unfinished = tb_unfinished_open(settings->state_folder, settings->tree, &removed),
     };
@@ -22,6 +30,7 @@ void tb_jobs_init(struct tb_jobs *jobs, struct tb_context *context)
         jobs->history = tb_job_history_open(settings->state_folder, settings->package);
     }
     tb_stats_init(&settings->result->stats, settings->memory_kib);
+    tb_jobs_limit(jobs, (struct tb_governor_limits){settings->memory_kib});
     for (size_t i = 0; i < removed.count; i++)
         tb_tell(context, TB_EVENT_NOTABLE, "removed %s: an interrupted build left it half written", removed.items[i]);
 }
@@ -50,6 +59,18 @@ static const struct tb_job_size *recall(const struct tb_jobs *jobs, const struct
     return size ? size : tb_job_history_find(jobs->tree_history, request->key);
 }
 
+/* The wrapper of the job that this process is a part of, or 0. */
+static pid_t find_enclosing_job(const struct tb_jobs *jobs, pid_t pid)
+{
+    for (struct tb_process process = {.parent = pid}; tb_process_read(process.parent, &process) == 0;) {
+        const struct job *job = tb_job_find(jobs, process.parent);
+
+        if (job && job->wrapper)
+            return process.parent;
+    }
+    return 0;
+}
+
 static void on_request(struct tb_jobs *jobs, struct tb_client *wrapper, const struct tb_gate_message *request)
 {
     const struct tb_supervision *settings = &jobs->context->settings;
@@ -59,12 +80,15 @@ static void on_request(struct tb_jobs *jobs, struct tb_client *wrapper, const st
         .governed.gated = request->abilities & TB_CAN_WAIT,
         .governed.restartable = request->abilities & TB_CAN_RESTART,
         .governed.known = true,
+        .governed.class = request->class < TB_JOB_CLASSES ? request->class : TB_CLASS_OTHER,
+        .governed.folder = request->folder_key,
         .governed.remembered_kib = size ? size->peak_kib : 0,
         .governed.remembered_ms = size ? TB_MAX(size->duration_ms, 1) : 0,
         .governed.threads = request->nvcc.threads,
         .governed.thread_kib = settings->nvcc_thread_kib > 0 ? settings->nvcc_thread_kib : USUAL_THREAD_KIB,
         .process.pid = wrapper->pid,
         .wrapper = wrapper,
+        .link = request->class == TB_CLASS_LTO ? find_enclosing_job(jobs, wrapper->pid) : 0,
         .file = tb_strdup(settings->package ? request->package_file : name_in_tree(settings->tree, request->file)),
         .output = tb_strdup(wrapper->is_own_user ? request->output : ""),
         .key = settings->package ? request->package_key : request->key,
@@ -90,14 +114,60 @@ static void on_commit(struct job *job)
     tb_gate_say(job->wrapper->fd, TB_GATE_COMMITTED);
 }
 
-static void on_killed(struct tb_jobs *jobs, struct job *job)
+/* In a container, the host's earlyoom cannot be seen. */
+static bool may_be_earlyoom(const struct tb_memory *sample)
+{
+    return tb_oom_daemons_find(sample).earlyoom_memory_kib > 0 || sample->available_kib < sample->total_kib / 5;
+}
+
+static void on_killed(struct tb_jobs *jobs, struct job *job, bool terminated)
+{
+    bool for_memory = !terminated || may_be_earlyoom(&jobs->sample);
+
+    tb_job_clear(jobs, job);
+    if (for_memory && tb_governor_killed(jobs->governor, &job->governed, tb_now(jobs->context))) {
+        tb_job_log(jobs, job, TB_JOB_EVICTED);
+        tb_tell(jobs->context, TB_EVENT_NOTABLE, "%s was %s; it will run again, alone", job->file,
+                terminated ? "ended, probably by earlyoom" : "killed, probably for memory");
+        return;
+    }
+    if (terminated && jobs->sample.daemons.earlyoom_memory_kib > 0)
+        tb_note(jobs->context,
+                "%s was ended each time, even alone. earlyoom does that when less than %s is free; with swap, or a "
+                "lower -m in /etc/default/earlyoom, it would leave the job be",
+                job->file, tb_size_label(jobs->sample.daemons.earlyoom_memory_kib).text);
+    tb_gate_say(job->wrapper->fd, TB_GATE_CARRY_ON);
+}
+
+static void run_again(struct tb_jobs *jobs, struct job *job)
 {
     tb_job_clear(jobs, job);
-    if (tb_governor_killed(jobs->governor, &job->governed, tb_now(jobs->context)))
-        tb_tell(jobs->context, TB_EVENT_NOTABLE, "%s was killed, probably for memory; it will run again, alone",
-                job->file);
-    else
-        tb_gate_say(job->wrapper->fd, TB_GATE_CARRY_ON);
+    tb_job_log(jobs, job, TB_JOB_EVICTED);
+    tb_governor_cleared(jobs->governor, &job->governed, tb_now(jobs->context));
+}
+
+bool tb_jobs_await_disk_check(struct tb_jobs *jobs)
+{
+    bool any = false;
+
+    for (struct job *job = jobs->list; job; job = job->next) {
+        job->disk = job->disk == DISK_IS_FINE ? DISK_IS_FINE : DISK_IS_BEING_READ;
+        any |= job->disk == DISK_IS_BEING_READ;
+    }
+    return any;
+}
+
+void tb_jobs_settle_full_disk(struct tb_jobs *jobs, bool runs_again)
+{
+    for (struct job *job = jobs->list; job; job = job->next) {
+        if (job->disk != DISK_IS_BEING_READ)
+            continue;
+        job->disk = DISK_IS_FINE;
+        if (runs_again)
+            run_again(jobs, job);
+        else
+            tb_gate_say(job->wrapper->fd, TB_GATE_CARRY_ON);
+    }
 }
 
 static void on_failed(struct tb_jobs *jobs, struct job *job, const struct tb_gate_message *message)
@@ -123,10 +193,11 @@ void tb_jobs_on_message(struct tb_jobs *jobs, struct tb_client *client, const st
     } else if (message && message->word == TB_GATE_COMMIT) {
         on_commit(job);
     } else if (message && message->word == TB_GATE_CLEARED) {
-        tb_job_clear(jobs, job);
-        tb_governor_cleared(jobs->governor, &job->governed, tb_now(jobs->context));
+        run_again(jobs, job);
+    } else if (message && message->word == TB_GATE_NO_SPACE) {
+        job->disk = DISK_IS_SUSPECT;
     } else if (message && message->word == TB_GATE_KILLED) {
-        on_killed(jobs, job);
+        on_killed(jobs, job, message->terminated);
     } else if (message && message->word == TB_GATE_FAILED) {
         on_failed(jobs, job, message);
     } else {
@@ -134,10 +205,12 @@ void tb_jobs_on_message(struct tb_jobs *jobs, struct tb_client *client, const st
     }
 }
 
-static void update_stats(const struct tb_jobs *jobs)
+static void update_stats(struct tb_jobs *jobs)
 {
     struct tb_governor_state state = tb_governor_state(jobs->governor);
 
+    jobs->most_at_once = TB_MAX(jobs->most_at_once, state.running + state.held);
+    jobs->fair_share_kib = state.capacity_kib / TB_MAX(jobs->most_at_once, 1);
     tb_stats_add_sample(&jobs->context->settings.result->stats, tb_now(jobs->context), jobs->build_kib, &state);
 }
 
@@ -147,10 +220,13 @@ struct tb_end tb_jobs_step(struct tb_jobs *jobs)
 
     if (sampling)
         tb_jobs_sample(jobs);
+    else if (jobs->has_peers)
+        tb_jobs_read_peers(jobs);
     uint64_t now_ms = tb_now(jobs->context), interval_ms = tb_governor_decide(jobs->governor, now_ms);
     jobs->sample_due_ms =
         TB_MIN(jobs->sample_due_ms, now_ms + TB_MAX(interval_ms, jobs->tree->count / PROCESSES_PER_MS));
     tb_wake_at(jobs->context, jobs->sample_due_ms);
+    tb_jobs_publish(jobs);
     if (sampling)
         tb_ungoverned_check(jobs);
     update_stats(jobs);
@@ -173,6 +249,8 @@ void tb_jobs_end_attempt(struct tb_jobs *jobs)
             tb_gate_say(jobs->list->wrapper->fd, TB_GATE_CARRY_ON);
         tb_job_remove(jobs, jobs->list, 0);
     }
+    tb_peer_file_close(&jobs->peer_file);
+    tb_job_log_flush(jobs->context->settings.record_folder, &jobs->log_lines);
     update_stats(jobs);
 }
 
@@ -183,5 +261,6 @@ void tb_jobs_done(struct tb_jobs *jobs)
     tb_job_history_free(jobs->history);
     tb_job_history_free(jobs->tree_history);
     tb_governor_free(jobs->governor);
+    free(jobs->peer_jobs);
     tb_memory_reader_free(jobs->memory);
 }

@@ -54,6 +54,18 @@ void tb_stats_add_sample(struct tb_stats *stats, uint64_t elapsed_ms, uint64_t b
     stats->peak_kib = TB_MAX(stats->peak_kib, build_kib);
 }
 
+/* The best clock is that of this run, since a board's power mode may be far below what its chip can do. */
+void tb_stats_add_heat(struct tb_stats *stats, struct tb_heat heat, uint64_t span_ms)
+{
+    stats->heat.celsius = TB_MAX(stats->heat.celsius, heat.celsius);
+    stats->heat.best_khz = TB_MAX(stats->heat.best_khz, heat.khz);
+    if (!heat.is_throttled)
+        return;
+    stats->heat.throttled_ms += span_ms;
+    if (heat.khz > 0)
+        stats->heat.lost_ms += span_ms * (stats->heat.best_khz - heat.khz) / stats->heat.best_khz;
+}
+
 static void rank(struct tb_stats_job ranks[TB_STATS_RANKS], const struct tb_stats_job *job, bool by_peak)
 {
     for (size_t at = 0; at < TB_STATS_RANKS; at++) {

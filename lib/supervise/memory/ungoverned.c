@@ -44,32 +44,10 @@ void tb_ungoverned_check_job(struct tb_jobs *jobs, const struct job *job)
                 job->file);
 }
 
-/* A server that this build has started is an orphan in its tree. */
-static void check_sccache(struct tb_jobs *jobs)
-{
-    const struct tb_tree *tree = jobs->tree;
-    const struct tb_process *client = NULL;
-
-    for (const struct tb_process *process = tree->items; process < tree->items + tree->count; process++) {
-        struct tb_strv vars = {0};
-
-        if (!tb_equal(process->name, "sccache"))
-            continue;
-        tb_process_words(process->pid, "environ", &vars);
-        jobs->noted[TB_UNGOVERNED_SCCACHE] |= tb_vars_get(&vars, "SCCACHE_START_SERVER") != NULL;
-        client = vars.count > 0 && tb_process_age_ms(process) >= 100 ? process : client; /* time to start one */
-        tb_strv_done(&vars);
-    }
-    if (client && tb_ungoverned_is_news(jobs, TB_UNGOVERNED_SCCACHE))
-        tb_note(jobs->context,
-                "sccache's server was running before this build, so its compilers are neither counted nor "
-                "held back; run `sccache --stop-server` first to have them governed");
-}
-
 /* What the governor is about to put right does not count. */
 static void check_limit(struct tb_jobs *jobs)
 {
-    uint64_t limit_kib = jobs->context->settings.memory_kib, build_kib = jobs->build_kib;
+    uint64_t limit_kib = jobs->limits.memory_kib, build_kib = jobs->build_kib;
     const struct job *biggest = NULL;
     unsigned count = 0;
 
@@ -96,8 +74,6 @@ static void check_limit(struct tb_jobs *jobs)
 
 void tb_ungoverned_check(struct tb_jobs *jobs)
 {
-    if (!jobs->noted[TB_UNGOVERNED_SCCACHE])
-        check_sccache(jobs);
-    if (jobs->context->settings.memory_kib > 0)
+    if (jobs->limits.memory_kib > 0)
         check_limit(jobs);
 }

@@ -1,15 +1,17 @@
-/* eta.h: what the course of a build says about its future: the time left, and a disk that will fill. Pure. */
+/* eta.h: the time that a build has left, from its course so far. Pure. */
 #ifndef TBUILD_SUPERVISE_ETA_H
 #define TBUILD_SUPERVISE_ETA_H
 
-#include "tbuild/diagnose.h"
+#include "tbuild/report.h"
 
-/* The work of a run so far. A job weighs what it took last time, or else what it took now. */
+/* The work of a run. A job's weight is by what it took last time, or else by what it took now. */
 struct tb_work {
     unsigned jobs;
     uint64_t done_ms;
     size_t outstanding_jobs; /* remembered, and not yet done */
     uint64_t outstanding_ms;
+    uint64_t begun_ms;   /* what the running jobs have done of theirs */
+    uint64_t longest_ms; /* that one of those is remembered to need still */
 };
 
 /* Zeroed, it has seen nothing. */
@@ -20,16 +22,10 @@ struct tb_pace {
     struct tb_work first_work;
 };
 
-/* The milliseconds left, or -1 while there is too little to go on. */
-int64_t tb_pace_update(struct tb_pace *pace, struct tb_progress progress, struct tb_work work, uint64_t now_ms);
-
-/* Zeroed, it has seen nothing. */
-struct tb_disk_trend {
-    uint64_t most_free_kib, most_free_ms;
-    bool warned;
-};
-
-/* Returns true, once, when the disk is about to fill. */
-bool tb_disk_trend_update(struct tb_disk_trend *trend, uint64_t free_kib, uint64_t now_ms);
+/* A job that takes more than a job's fair share of memory keeps others from running, and weighs so much more. */
+uint64_t tb_job_weight_ms(uint64_t duration_ms, uint64_t peak_kib, uint64_t fair_share_kib);
+void tb_work_add_running(struct tb_work *work, const struct tb_job *job, uint64_t fair_share_kib);
+struct tb_time_left tb_pace_update(struct tb_pace *pace, struct tb_progress progress, struct tb_work work,
+                                   uint64_t now_ms);
 
 #endif

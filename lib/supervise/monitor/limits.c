@@ -1,7 +1,6 @@
 #include "limits.h"
 
 #include <string.h>
-#include <sys/statvfs.h>
 
 enum { PERIOD_MS = 1000 };
 
@@ -57,35 +56,6 @@ static struct tb_end check_hang(struct tb_limits *limits, struct tb_activity act
     return end;
 }
 
-static void read_disks(void *data)
-{
-    struct tb_limits *limits = data;
-    struct statvfs found[TB_COUNT(limits->disks)] = {0};
-
-    for (size_t i = 0; i < TB_COUNT(found); i++) {
-        bool is_disk = statvfs(limits->disks[i].folder, &found[i]) == 0 && found[i].f_blocks > 0;
-        bool is_repeat = i > 0 && found[i].f_fsid == found[0].f_fsid && found[i].f_blocks == found[0].f_blocks;
-
-        limits->disks[i].free_kib =
-            is_disk && !is_repeat ? (int64_t)(found[i].f_bavail * found[i].f_frsize / 1024) : -1;
-    }
-    limits->disk_state = TB_DISKS_READ;
-}
-
-/* It goes by the reading of a second ago, and asks for the next. */
-static void check_disks(struct tb_limits *limits, uint64_t now_ms)
-{
-    if (limits->disk_state == TB_DISKS_READING)
-        return;
-    for (struct tb_disk *disk = limits->disks; disk < limits->disks + TB_COUNT(limits->disks); disk++)
-        if (limits->disk_state == TB_DISKS_READ && disk->free_kib >= 0 &&
-            tb_disk_trend_update(&disk->trend, disk->free_kib, now_ms))
-            tb_note(limits->jobs->context, "the disk that holds %s is about to fill: %s is left", disk->folder,
-                    tb_size_label(disk->free_kib).text);
-    limits->disk_state = TB_DISKS_READING;
-    tb_disk_post(read_disks, limits);
-}
-
 void tb_limits_check_log(struct tb_limits *limits)
 {
     int error = tb_console_log_error(limits->jobs->context->settings.console);
@@ -95,29 +65,9 @@ void tb_limits_check_log(struct tb_limits *limits)
     limits->log_ended = error < 0;
 }
 
-static void report_status(struct tb_limits *limits, struct tb_activity activity, uint64_t now_ms)
-{
-    const struct tb_jobs *jobs = limits->jobs;
-    const struct tb_supervision *settings = &jobs->context->settings;
-    struct tb_work work = {.jobs = settings->result->stats.jobs, .done_ms = jobs->done_ms};
-    struct tb_status status = {
-        .progress = activity.progress,
-        .jobs = tb_governor_state(jobs->governor),
-        .elapsed_ms = now_ms,
-        .memory_kib = jobs->build_kib,
-        .has_terminal = activity.has_terminal,
-    };
-
-    work.outstanding_jobs = tb_job_history_outstanding(jobs->history, &work.outstanding_ms);
-    status.left_ms = tb_pace_update(&limits->pace, status.progress, work, now_ms);
-    settings->on_status(settings->data, &status);
-}
-
 void tb_limits_begin_attempt(struct tb_limits *limits)
 {
-    tb_disk_await();
-    limits->disks[0].folder = limits->jobs->context->settings.tree;
-    limits->disks[1].folder = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+    tb_surroundings_begin_attempt(&limits->surroundings);
     limits->due_ms = limits->progress_ms = tb_now(limits->jobs->context);
     limits->pace = (struct tb_pace){0};
 }
@@ -142,8 +92,9 @@ struct tb_end tb_limits_step(struct tb_limits *limits, struct tb_activity activi
     tb_wake_at(context, limits->due_ms);
     if (limits->jobs->list)
         tb_unfinished_touch(limits->jobs->unfinished);
-    check_disks(limits, now_ms);
+    tb_job_log_flush(context->settings.record_folder, &limits->jobs->log_lines);
+    tb_surroundings_step(&limits->surroundings);
     tb_limits_check_log(limits);
-    report_status(limits, activity, now_ms);
+    tb_status_report(limits->jobs, &limits->pace, activity.progress, activity.has_terminal);
     return check_hang(limits, activity, now_ms);
 }

@@ -1,21 +1,14 @@
-/* limits.h: the time limit, hangs, full disks, and the status once a second. */
+/* limits.h: all that is looked at once a second. The time limit and hangs are its own part. */
 #ifndef TBUILD_SUPERVISE_LIMITS_H
 #define TBUILD_SUPERVISE_LIMITS_H
 
-#include "../memory/jobs.h"
-#include "eta.h"
+#include "status.h"
+#include "surroundings.h"
 
-#include <stdatomic.h>
-
-/* Zeroed but for the jobs. */
+/* Zeroed but for the jobs, here and in its surroundings. */
 struct tb_limits {
     struct tb_jobs *jobs;
-    struct tb_disk {
-        const char *folder;
-        _Atomic int64_t free_kib; /* set by the disk's thread; -1 where there is nothing to watch */
-        struct tb_disk_trend trend;
-    } disks[2];
-    enum { TB_DISKS_UNREAD, TB_DISKS_READING, TB_DISKS_READ } _Atomic disk_state;
+    struct tb_surroundings surroundings;
     bool log_ended;
 
     /* Of the present attempt */

@@ -32,7 +32,7 @@ START_TEST(expects_a_peak)
     struct tb_forecast forecast = {0};
 
     for (const uint64_t *kib = peaks[_i].neighbours_kib; *kib; kib++)
-        tb_forecast_learn(&forecast, *kib);
+        tb_forecast_learn(&forecast, &(struct tb_job){.peak_kib = *kib});
     uint64_t peak_kib = tb_forecast_peak(&forecast, &peaks[_i].job, GUESS_KIB);
     ck_assert_msg(peak_kib == peaks[_i].peak_kib, "%s: %d", peaks[_i].why, (int)peak_kib);
 }
@@ -43,11 +43,11 @@ START_TEST(forgets_old_neighbours)
     struct tb_forecast forecast = {0};
     struct tb_job job = {.peak_kib = 100};
 
-    tb_forecast_learn(&forecast, 192);
+    tb_forecast_learn(&forecast, &(struct tb_job){.peak_kib = 192});
     for (int i = 1; i < TB_FORECAST_HISTORY; i++)
-        tb_forecast_learn(&forecast, 10);
+        tb_forecast_learn(&forecast, &(struct tb_job){.peak_kib = 10});
     ck_assert_uint_ge(tb_forecast_peak(&forecast, &job, GUESS_KIB), 191);
-    tb_forecast_learn(&forecast, 10);
+    tb_forecast_learn(&forecast, &(struct tb_job){.peak_kib = 10});
     ck_assert_uint_eq(tb_forecast_peak(&forecast, &job, GUESS_KIB), 150);
 }
 END_TEST
@@ -93,24 +93,10 @@ START_TEST(jobs_that_peak_apart_hold_less_than_their_claims)
 }
 END_TEST
 
-START_TEST(a_long_list_goes_by_claims_alone)
-{
-    struct tb_job jobs[66] = {0};
-
-    for (size_t i = 0; i + 1 < TB_COUNT(jobs); i++)
-        jobs[i] = (struct tb_job){TIMED, .claim_kib = 8000, .next = &jobs[i + 1]};
-    jobs[0].state = TB_JOB_LEAVING;
-    jobs[65].remembered_ms = 100;
-    ck_assert_uint_eq(tb_forecast_older_jobs(&jobs[1], &jobs[65]), (uint64_t)64 * 1100);
-    ck_assert_uint_eq(tb_forecast_older_jobs(&jobs[0], &jobs[65]), (uint64_t)64 * 8000);
-}
-END_TEST
-
 void add_tests(TCase *tests)
 {
     ADD_ROWS(tests, expects_a_peak, peaks);
     tcase_add_test(tests, forgets_old_neighbours);
     ADD_ROWS(tests, expects_what_an_older_job_holds_meanwhile, overlaps);
     tcase_add_test(tests, jobs_that_peak_apart_hold_less_than_their_claims);
-    tcase_add_test(tests, a_long_list_goes_by_claims_alone);
 }

@@ -1,3 +1,3 @@
-foreach name : ['forecast', 'headroom', 'policy', 'simulation']
+foreach name : ['forecast', 'headroom', 'policy', 'sharing', 'simulation']
   suites += [[name, files(name + '.c')]]
 endforeach

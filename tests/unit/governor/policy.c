@@ -10,8 +10,8 @@ static uint64_t now_ms, other_mib, freed_mib, limit_mib;
 
 static void obey(void *data, struct tb_job *job, enum tb_order order)
 {
-    static const char *const names[] = {"admit", "hold",       "pause",   "resume",
-                                        "evict", "one-thread", "too-big", "too-many"};
+    static const char *const names[] = {"admit",      "hold",    "pause",    "resume", "evict",
+                                        "one-thread", "too-big", "too-many", "no-room"};
 
     (void)data;
     tb_buf_printf(&orders, "%s%s %c", orders.length > 0 ? ", " : "", names[order], (int)('a' + (job - jobs)));
@@ -34,7 +34,8 @@ static const char *after(uint64_t ms)
 static void add(int job, bool gated, uint64_t remembered_mib)
 {
     if (!governor)
-        governor = tb_governor_new(limit_mib * MIB, obey, NULL);
+        governor = tb_governor_new(obey, NULL, 0);
+    tb_governor_limit(governor, (struct tb_governor_limits){limit_mib * MIB});
     jobs[job] =
         (struct tb_job){.gated = gated, .restartable = gated, .known = gated, .remembered_kib = remembered_mib * MIB};
     tb_governor_add(governor, &jobs[job], now_ms);
@@ -245,7 +246,7 @@ START_TEST(a_job_that_is_crowded_out_waits)
     tb_governor_cleared(governor, &jobs[0], now_ms);
     EXPECT(100, "hold a");
     other_mib = 0;
-    EXPECT(100, "admit a");
+    EXPECT(200, "admit a");
 }
 END_TEST
 
@@ -264,6 +265,7 @@ END_TEST
 static void add_nvcc(int job, unsigned threads, uint64_t thread_mib)
 {
     add(job, true, 0);
+    jobs[job].class = TB_CLASS_GPU;
     jobs[job].threads = threads;
     jobs[job].thread_kib = thread_mib * MIB;
 }
@@ -495,7 +497,7 @@ START_TEST(a_stall_resumes_a_paused_job_before_it_admits_another)
 }
 END_TEST
 
-START_TEST(a_job_that_is_crowded_out_tries_again_each_minute_and_then_gives_up)
+START_TEST(a_job_that_is_crowded_out_tries_less_and_less_often_and_then_gives_up)
 {
     add(0, true, 300);
     after(0);
@@ -504,11 +506,11 @@ START_TEST(a_job_that_is_crowded_out_tries_again_each_minute_and_then_gives_up)
         jobs[0].rss_kib = 290 * MIB;
         EXPECT(100, "evict a");
         tb_governor_cleared(governor, &jobs[0], now_ms);
-        ck_assert(!tb_after(after(59999), "admit"));
+        ck_assert(!tb_after(after(30000 * (tries + 1) - 1), "admit"));
         EXPECT(1, "admit a");
     }
     jobs[0].rss_kib = 290 * MIB;
-    EXPECT(100, "too-big a");
+    EXPECT(100, "no-room a");
 }
 END_TEST
 
@@ -518,9 +520,9 @@ static const struct {
     bool restartable;
     const char *orders;
 } brinks[] = {
-    {"others took less than a third", 266, true, "too-big a"},
-    {"they took more", 267, true, "evict a"},
-    {"and the job cannot run twice", 267, false, ""},
+    {"others took less than an eighth", 128, true, "too-big a"},
+    {"they took more", 129, true, "evict a"},
+    {"and the job cannot run twice", 129, false, ""},
     {"it alone is to blame", 0, false, "too-big a"},
 };
 
@@ -580,7 +582,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_evicted_job_goes_before_those_that_have_not_run);
     tcase_add_test(tests, a_paused_job_goes_on_only_for_a_useful_step);
     tcase_add_test(tests, a_stall_resumes_a_paused_job_before_it_admits_another);
-    tcase_add_test(tests, a_job_that_is_crowded_out_tries_again_each_minute_and_then_gives_up);
+    tcase_add_test(tests, a_job_that_is_crowded_out_tries_less_and_less_often_and_then_gives_up);
     ADD_ROWS(tests, at_the_brink_it_matters_who_took_the_memory, brinks);
     ADD_ROWS(tests, looks_again_before_the_room_can_be_used_up, intervals);
     tcase_add_test(tests, a_head_start_is_paused_and_resumed);

@@ -188,7 +188,8 @@ static void step(struct world *world)
 
 static struct tb_governor_state play(struct world *world)
 {
-    world->governor = tb_governor_new(world->limit_kib, obey, world);
+    world->governor = tb_governor_new(obey, world, 0);
+    tb_governor_limit(world->governor, (struct tb_governor_limits){world->limit_kib});
     for (; world->finished < JOBS && world->now_ms < LONGEST_MS; world->now_ms += STEP_MS)
         step(world);
 

@@ -69,7 +69,7 @@ START_TEST(a_full_table_still_learns)
 
     for (uint64_t key = 0; key < 40000; key++)
         tb_job_history_store(sizes, (struct tb_job_size){key, 1, 1});
-    ck_assert(tb_job_history_find(sizes, 39999) && tb_job_history_outstanding(sizes, &total_ms) == 0);
+    ck_assert(tb_job_history_find(sizes, 39999) && tb_job_history_outstanding(sizes, NULL, NULL, &total_ms) == 0);
     tb_job_history_free(sizes);
 }
 END_TEST

@@ -7,10 +7,14 @@ static const struct tb_status busy = {
     .progress = {412, 1113, 37},
     .jobs = {.budget_kib = 3 << 20, .running = 3, .held = 1},
     .memory_kib = 2 << 20,
-    .left_ms = 740000,
+    .left = {true, 700000, 740000, 800000},
 };
+static const struct tb_status unsure = {.progress.percent = 12, .left = {true, 45000, 90000, 7200000}};
 static const struct tb_status configuring = {
-    .progress.percent = -1, .jobs.budget_kib = 1 << 20, .elapsed_ms = 12000, .left_ms = -1};
+    .progress.percent = -1,
+    .jobs.budget_kib = 1 << 20,
+    .elapsed_ms = 12000,
+};
 
 static const struct {
     const struct tb_status *status;
@@ -20,6 +24,7 @@ static const struct {
     {&busy, 79, "37% 412/1113 | 12m left | 3 running, 1 held | 2.0 GiB of 3.0 GiB"},
     {&busy, 39, "37% | 12m left | 3+1 jobs | 2.0 GiB"},
     {&busy, 15, "37% | 12m left"},
+    {&unsure, 20, "12% | 45s-2h00m left"},
     {&configuring, 79, "12s | 0 KiB of 1.0 GiB"},
 };
 

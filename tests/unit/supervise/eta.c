@@ -9,6 +9,10 @@ static const struct {
     int64_t left_ms;
 } paces[] = {
     {"no progress yet", {0, 100, 0}, {0}, -1},
+    {"too little of a build that is not remembered", {4, 100, 4}, {4, 20000}, -1},
+    {"as little of one that is", {4, 100, 4}, {4, 20000, 96, 80000}, 40000},
+    {"running jobs have done a part", {50, 100, 50}, {50, 20000, 50, 60000, 20000}, 10000},
+    {"one of them needs longer than all the rest", {50, 100, 50}, {50, 20000, 50, 60000, 0, 45000}, 45000},
     {"no jobs to go by", {25, 100, 25}, {0}, 30000},
     {"make's percentage", {0, 0, 50}, {10, 20000}, 10000},
     {"the rest is remembered as three times as slow", {50, 100, 50}, {50, 20000, 50, 60000}, 30000},
@@ -20,7 +24,8 @@ START_TEST(time_left)
     struct tb_pace pace = {0};
 
     tb_pace_update(&pace, (struct tb_progress){0, 100, 0}, (struct tb_work){0}, 0);
-    int64_t left_ms = tb_pace_update(&pace, paces[_i].progress, paces[_i].work, 10000);
+    struct tb_time_left left = tb_pace_update(&pace, paces[_i].progress, paces[_i].work, 10000);
+    int64_t left_ms = left.is_known ? (int64_t)left.likely_ms : -1;
     ck_assert_msg(left_ms == paces[_i].left_ms, "%s: %lld", paces[_i].why, (long long)left_ms);
 }
 END_TEST
@@ -31,21 +36,27 @@ START_TEST(a_second_stage_starts_afresh)
 
     tb_pace_update(&pace, (struct tb_progress){0, 0, 100}, (struct tb_work){0}, 0);
     tb_pace_update(&pace, (struct tb_progress){0, 0, 0}, (struct tb_work){0}, 500000);
-    ck_assert_int_eq(tb_pace_update(&pace, (struct tb_progress){0, 0, 50}, (struct tb_work){0}, 510000), 10000);
+    ck_assert_int_eq(tb_pace_update(&pace, (struct tb_progress){0, 0, 50}, (struct tb_work){0}, 510000).likely_ms,
+                     10000);
 }
 END_TEST
 
-START_TEST(a_filling_disk_is_announced_once)
+START_TEST(only_what_is_not_remembered_is_in_doubt)
 {
-    enum { GIB = 1 << 20, MINUTE = 60000 };
-    struct tb_disk_trend trend = {0}, small = {0};
+    struct tb_pace pace = {0};
 
-    ck_assert(!tb_disk_trend_update(&trend, 20 * GIB, 0));
-    ck_assert(!tb_disk_trend_update(&trend, 17 * GIB, 1000)); /* one large file is no trend */
-    ck_assert(!tb_disk_trend_update(&trend, 10 * GIB, 60 * MINUTE));
-    ck_assert(tb_disk_trend_update(&trend, 2 * GIB, 108 * MINUTE));
-    ck_assert(!tb_disk_trend_update(&trend, 1 * GIB, 114 * MINUTE));
-    ck_assert(tb_disk_trend_update(&small, GIB / 10, 0));
+    tb_pace_update(&pace, (struct tb_progress){0, 100, 0}, (struct tb_work){0}, 0);
+    struct tb_time_left left = tb_pace_update(&pace, (struct tb_progress){50, 100, 50},
+                                              (struct tb_work){50, 20000, _i * 50, _i * 20000}, 10000);
+    ck_assert(_i ? left.low_ms == 10000 && left.high_ms == 10000 : left.low_ms < 8000 && left.high_ms > 15000);
+}
+END_TEST
+
+START_TEST(a_job_weighs_by_the_jobs_that_it_keeps_out)
+{
+    ck_assert_uint_eq(tb_job_weight_ms(1000, 100, 200), 1000);
+    ck_assert_uint_eq(tb_job_weight_ms(1000, 600, 200), 3000);
+    ck_assert_uint_eq(tb_job_weight_ms(1000, 600, 0), 1000);
 }
 END_TEST
 
@@ -53,5 +64,6 @@ void add_tests(TCase *tests)
 {
     ADD_ROWS(tests, time_left, paces);
     tcase_add_test(tests, a_second_stage_starts_afresh);
-    tcase_add_test(tests, a_filling_disk_is_announced_once);
+    tcase_add_loop_test(tests, only_what_is_not_remembered_is_in_doubt, 0, 2);
+    tcase_add_test(tests, a_job_weighs_by_the_jobs_that_it_keeps_out);
 }

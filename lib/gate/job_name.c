@@ -1,0 +1,62 @@
+/* What to call a job, and which others it is like. Pure. */
+#include "tbuild/gate.h"
+
+#include <string.h>
+
+static const struct {
+    const char *endings;
+    enum tb_job_class class;
+} classes[] = {
+    {".c .i .s .S .m", TB_CLASS_C},
+    {".cc .cp .cpp .cxx .c++ .C .ii .mm", TB_CLASS_CXX},
+    {".cu .hip .ptx", TB_CLASS_GPU},
+    {".rs", TB_CLASS_RUST},
+};
+
+enum tb_job_class tb_job_class_of(const struct tb_driver_files *files)
+{
+    const char *ending = files->source ? strrchr(files->source, '.') : NULL;
+
+    for (size_t i = 0; ending && !files->only_preprocesses && i < TB_COUNT(classes); i++)
+        if (tb_is_one_of(ending, classes[i].endings))
+            return classes[i].class;
+    return files->source ? TB_CLASS_OTHER : TB_CLASS_LINK;
+}
+
+char *const *tb_explicit_job(char *const *arguments)
+{
+    if (!tb_equal(tb_basename(arguments[0]), "tbuild") || !tb_equal(arguments[1], "job"))
+        return NULL;
+    char *const *command = arguments + (tb_equal(arguments[2], "--") ? 3 : 2);
+    return *command ? command : NULL;
+}
+
+static const char *value_of(char *const *arguments, const char *option)
+{
+    while (*arguments && !tb_equal(*arguments, option))
+        arguments++;
+    return *arguments ? arguments[1] : NULL;
+}
+
+/* An LTO worker's files are temporary, and nearly every crate's is src/lib.rs. */
+const char *tb_job_own_name(char *const *arguments)
+{
+    bool is_worker = tb_program_named(tb_basename(arguments[0])) == TB_PROGRAM_LTO_WORKER;
+
+    return value_of(arguments, is_worker ? "-dumpbase" : "--crate-name");
+}
+
+char *tb_job_name(char *const *arguments)
+{
+    struct tb_driver_files files = {0};
+    struct tb_buf command = {0};
+    const char *name = tb_job_own_name(arguments);
+
+    if (tb_explicit_job(arguments)) {
+        tb_buf_add_command(&command, tb_explicit_job(arguments));
+        return tb_buf_take(&command);
+    }
+    if (!name && tb_driver_is_job(arguments, &files))
+        name = files.source ? files.source : files.output;
+    return tb_strdup(name ? name : tb_basename(arguments[0]));
+}

@@ -1,0 +1,90 @@
+/* A build's jobs, one on each line, for `tbuild live` and below the status line. */
+#include "tbuild/report.h"
+
+#include <string.h>
+
+enum { WIDE_COLUMNS = 72, NARROWEST_NAME = 8 };
+
+static const struct {
+    const char *full, *brief;
+} holds[TB_HOLDS] = {
+    [TB_HOLD_MEMORY] = {"for memory", "memory"},
+    [TB_HOLD_PEERS] = {"for another build's memory", "peer"},
+    [TB_HOLD_OTHER_PROGRAMS] = {"for other programs' memory", "others"},
+    [TB_HOLD_JOB_LIMIT] = {"by the limit on jobs", "jobs"},
+    [TB_HOLD_PRESSURE] = {"until memory pressure falls", "pressure"},
+    [TB_HOLD_DISK] = {"for room on the disk", "disk"},
+};
+
+const char *tb_hold_words(enum tb_hold hold)
+{
+    return holds[hold < TB_HOLDS ? hold : TB_HOLD_MEMORY].full;
+}
+
+static char *describe(const struct tb_listed_job *job, bool brief)
+{
+    static const char *const verbs[] = {[TB_JOB_WAITING] = "waits", [TB_JOB_PAUSED] = "paused"};
+    struct tb_label size = tb_size_label(job->rss_kib), claim = tb_size_label(job->claim_kib);
+    struct tb_label time = tb_duration_label(job->worked_ms);
+    enum tb_hold hold = job->hold < TB_HOLDS ? job->hold : TB_HOLD_MEMORY;
+
+    if (job->state >= TB_JOB_LEAVING)
+        return tb_strdup("evicted");
+    if (job->state != TB_JOB_RUNNING && brief)
+        return tb_format("%s: %s", verbs[job->state], holds[hold].brief);
+    if (job->state != TB_JOB_RUNNING)
+        return tb_format("%s %s; needs ~%s", verbs[job->state], holds[hold].full, claim.text);
+    if (brief)
+        return tb_format("%6s %8s", time.text, size.text);
+    TB_AUTO_FREE char *expected = tb_format("of ~%s", tb_duration_label(job->expected_ms).text);
+    return tb_format("%6s %-10s %8s of ~%s", time.text, job->expected_ms > 0 ? expected : "", size.text, claim.text);
+}
+
+/* The end of a path says most. Any byte beyond ASCII might take two columns, or none. */
+static void add_name(struct tb_buf *out, const char *name, size_t columns)
+{
+    size_t length = strlen(name), shown = length <= columns ? length : columns - strlen("...");
+
+    tb_buf_puts(out, shown < length ? "..." : "");
+    for (const char *at = name + length - shown; *at; at++)
+        tb_buf_add(out, *at >= ' ' && *at <= '~' ? at : "?", 1);
+    tb_buf_printf(out, "%*s", (int)tb_less(columns, length), "");
+}
+
+/* Running jobs first, and within each state the oldest. */
+static int by_rank(const void *left, const void *right)
+{
+    static const int ranks[] = {[TB_JOB_RUNNING] = 0, [TB_JOB_LEAVING] = 1, [TB_JOB_PAUSED] = 2, [TB_JOB_WAITING] = 3};
+    const struct tb_listed_job *a = &((const struct tb_named_job *)left)->job;
+    const struct tb_listed_job *b = &((const struct tb_named_job *)right)->job;
+    int order = ranks[TB_MIN(a->state, TB_JOB_LEAVING)] - ranks[TB_MIN(b->state, TB_JOB_LEAVING)];
+
+    if (order == 0)
+        order = (a->since_ms > b->since_ms) - (a->since_ms < b->since_ms);
+    return order != 0 ? order : (a->pid > b->pid) - (a->pid < b->pid);
+}
+
+void tb_report_jobs(struct tb_named_job *jobs, size_t count, size_t rows, size_t columns, struct tb_buf *out)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv details = {0};
+    size_t shown = count <= rows ? count : tb_less(rows, 1), name_width = 0, detail_width = 0;
+
+    if (count == 0 || rows == 0)
+        return;
+    qsort(jobs, count, sizeof *jobs, by_rank);
+    for (size_t i = 0; i < shown; i++) {
+        tb_strv_take(&details, describe(&jobs[i].job, columns < WIDE_COLUMNS));
+        name_width = TB_MAX(name_width, strlen(jobs[i].name));
+        detail_width = TB_MAX(detail_width, strlen(details.items[i]));
+    }
+    size_t room = tb_less(columns, strlen("  ") * 2 + detail_width);
+    if (room < NARROWEST_NAME)
+        return;
+    for (size_t i = 0; i < shown; i++) {
+        tb_buf_puts(out, "  ");
+        add_name(out, jobs[i].name, TB_MIN(name_width, room));
+        tb_buf_printf(out, "  %s\n", details.items[i]);
+    }
+    if (shown < count)
+        tb_buf_printf(out, "  and %zu more\n", count - shown);
+}

@@ -1,0 +1,111 @@
+/* Every build on this machine. Of another user's it shows the numbers that it publishes, and names from what ps would
+ * show; of one's own, also what its record says. */
+#include "tbuild/record.h"
+#include "tbuild/run.h"
+
+#include <string.h>
+
+struct page {
+    struct tb_buf *text;
+    struct tb_strv records; /* of the runs that live */
+    size_t columns, rows_per_build;
+    unsigned builds;
+};
+
+static char *name_job(pid_t pid)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv words = {0};
+
+    tb_process_words(pid, "cmdline", &words);
+    return words.count > 0 ? tb_job_name(words.items) : tb_format("process %d", (int)pid);
+}
+
+static void add_jobs(struct page *page, const struct tb_peer_state *state)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv names = {0};
+    struct tb_named_job jobs[TB_PEER_MOST_JOBS];
+
+    for (size_t i = 0; i < state->job_count; i++) {
+        tb_strv_take(&names, name_job(state->jobs[i].pid));
+        jobs[i] = (struct tb_named_job){state->jobs[i], names.items[i]};
+    }
+    tb_report_jobs(jobs, state->job_count, page->rows_per_build, page->columns, page->text);
+}
+
+static void add_line(struct page *page, char *line)
+{
+    tb_buf_add_cut(page->text, line, page->columns);
+    tb_buf_puts(page->text, "\n");
+    free(line);
+}
+
+/* It leaves the list, so that those that remain are the runs that publish nothing. */
+static void take_record(struct page *page, pid_t supervisor, struct tb_run_result *run)
+{
+    for (size_t i = 0; i < page->records.count; i++) {
+        pid_t pid;
+
+        if (tb_record_supervisor(page->records.items[i], &pid) == 0 && pid == supervisor) {
+            tb_record_load(page->records.items[i], run);
+            tb_strv_remove(&page->records, i);
+            return;
+        }
+    }
+}
+
+static void add_heading(struct page *page, const struct tb_run_result *run, pid_t pid, uid_t user)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf command = {0};
+    TB_AUTO_FREE char *owner = tb_user_name(user), *as_in_ps = tb_process_command(pid);
+
+    tb_buf_puts(page->text, page->builds++ > 0 ? "\n" : "");
+    tb_buf_add_command(&command, run->command.items);
+    add_line(page, run->id ? tb_format("%s (%s): %s", run->id, owner, tb_buf_text(&command))
+                           : tb_format("process %d (%s): %s", (int)pid, owner, as_in_ps));
+}
+
+static void add_peer(void *data, const struct tb_peer *peer)
+{
+    struct page *page = data;
+    const struct tb_peer_state *state = &peer->state;
+    TB_CLEANUP(tb_result_done) struct tb_run_result run = TB_RUN_RESULT_EMPTY;
+
+    take_record(page, peer->pid, &run);
+    add_heading(page, &run, peer->pid, peer->user);
+    if (tb_less(tb_clock_ms(), state->written_ms) > TB_PEER_SILENCE_MS) {
+        add_line(page, tb_format("  suspended, with %s", tb_size_label(state->memory_kib).text));
+        return;
+    }
+    add_line(page, run.status_line
+                       ? tb_format("  %s", run.status_line)
+                       : tb_format("  %u running, %u held | %s of %s", state->running, state->held,
+                                   tb_size_label(state->memory_kib).text, tb_size_label(state->budget_kib).text));
+    add_jobs(page, state);
+}
+
+static void add_unpublished(struct page *page, const char *folder)
+{
+    TB_CLEANUP(tb_result_done) struct tb_run_result run = TB_RUN_RESULT_EMPTY;
+    pid_t pid;
+
+    if (tb_record_supervisor(folder, &pid) < 0)
+        return;
+    tb_record_load(folder, &run);
+    add_heading(page, &run, pid, tb_process_user(pid));
+    add_line(page, tb_format("  %s", run.status_line ? run.status_line : "starting"));
+}
+
+unsigned tb_live(size_t columns, size_t rows_per_build, struct tb_buf *text)
+{
+    struct page page = {text, .columns = columns, .rows_per_build = rows_per_build};
+
+    tb_record_list(&page.records);
+    for (size_t i = page.records.count; i-- > 0;)
+        if (!tb_record_is_live(page.records.items[i]))
+            tb_strv_remove(&page.records, i);
+    tb_peers_read(NULL, add_peer, &page);
+    for (size_t i = page.records.count; i-- > 0;)
+        add_unpublished(&page, page.records.items[i]);
+    tb_strv_done(&page.records);
+    return page.builds;
+}

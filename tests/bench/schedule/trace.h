@@ -1,0 +1,26 @@
+/* trace.h: what record.py wrote down about a real build. */
+#ifndef TBUILD_BENCH_TRACE_H
+#define TBUILD_BENCH_TRACE_H
+
+#include "tbuild/gate.h"
+
+struct traced_job {
+    enum tb_job_class class;
+    bool is_nvcc;
+    uint64_t folder, peak_kib, cpu_ms;
+    struct point {
+        uint64_t cpu_ms, kib;
+    } * points;
+    size_t point_count;
+};
+
+struct trace {
+    struct traced_job *jobs;
+    size_t count;
+};
+
+int trace_read(const char *path, struct trace *ret);
+uint64_t traced_kib(const struct traced_job *job, double cpu_ms);
+void trace_done(struct trace *trace);
+
+#endif
