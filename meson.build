@@ -45,7 +45,7 @@ subdir('units')
 subdir('docs')
 
 check = dependency('check', version: '>=0.10', required: false)
-if check.found()
+if check.found() and get_option('tests')
   subdir('tests/unit')
   subdir('tests/bench/schedule')
 endif

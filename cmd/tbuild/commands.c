@@ -9,9 +9,11 @@ const struct command commands[] = {
     {"status", status_main, "Show how a run is going, or how it ended"},
     {"log", log_main, "Print a run's output, or follow it with -f"},
     {"live", live_main, "Show every build on this machine, with its jobs"},
+    {"wait", wait_main, "Wait for a run, and exit with its status"},
     {"set", set_main, "Change a running build's limits"},
     {"stop", stop_main, "Cancel a run"},
-    {"report", report_main, "Write a run as an HTML page"},
+    {"changes", changes_main, "Show what has changed since the last good run"},
+    {"report", report_main, "Write a run as an HTML page, or as a trace"},
     {"job", job_main, "Inside a build, hold a command back until it fits"},
     {0},
 };

@@ -23,6 +23,8 @@ int log_main(int argc, char **argv);
 int live_main(int argc, char **argv);
 int set_main(int argc, char **argv);
 int job_main(int argc, char **argv);
+int wait_main(int argc, char **argv);
+int changes_main(int argc, char **argv);
 int stop_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 

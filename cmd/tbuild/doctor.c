@@ -5,6 +5,8 @@
 
 static const struct tb_flag flags[] = {
     {"json", NULL, "Print JSON", &tb_flag_switch, offsetof(struct tb_options, json)},
+    {"self-test", NULL, "Try the gate, an eviction and a stop on this machine", &tb_flag_switch,
+     offsetof(struct tb_options, self_test)},
     {0},
 };
 
@@ -48,16 +50,38 @@ static int doctor_build(const struct tb_options *options)
     return tb_print(text) != 0 || result.outcome == TB_REFUSED ? EXIT_TBUILD : 0;
 }
 
+/* Of the facts, those of the machine alone: they are for a bug report. */
+static int doctor_self(const struct tb_options *options)
+{
+    TB_CLEANUP(tb_result_done) struct tb_run_result result = TB_RUN_RESULT_EMPTY;
+    TB_CLEANUP(tb_buf_done) struct tb_buf unused = {0}, page = {0};
+
+    if (options->json || options->command.count > 0)
+        return tb_fail("--self-test takes no command, and has no --json");
+    if (tb_doctor(options, &result, &unused) != 0)
+        return EXIT_TBUILD;
+    for (const char *const *name = (const char *[]){"tree", "commit", "package", "python_path", NULL}; *name; name++)
+        tb_vars_set(&result.facts, *name, NULL);
+    tb_report_facts(&result.facts, &page);
+    int status = tb_self_test(&page);
+    return status > 1 || tb_print(page.data) == 0 ? status : EXIT_TBUILD;
+}
+
 int doctor_main(int argc, char **argv)
 {
     TB_CLEANUP(tb_options_done) struct tb_options options;
 
     if (flags_parse_build(&usage, &options, argc, argv) != 0)
         return EXIT_TBUILD;
+    if (options.self_test)
+        return doctor_self(&options);
     char *const *words = options.command.items;
     if (!words || !strcasestr(words[0], ".whl"))
         return doctor_build(&options);
     if (words[1] && (!tb_equal(words[1], "--json") || words[2]))
         return tb_fail("doctor takes one wheel at a time");
+    if (options.sysroot)
+        tb_say(
+            "--sysroot does not apply to a wheel: it is judged by this machine's Python, so ask on the board itself");
     return doctor_wheel(words[0], options.json || words[1]);
 }

@@ -185,17 +185,24 @@ int flags_parse_build(const struct usage *usage, struct tb_options *options, int
     return flags_parse(&whole, options, argc, argv, &options->command, &options->given);
 }
 
-int flags_parse_run(const struct usage *usage, void *target, int argc, char **argv, bool live_first, char **ret_folder)
+int flags_find_run(const char *run, bool live_first, char **ret_folder)
 {
-    TB_CLEANUP(tb_strv_done) struct tb_strv operands = {0};
-    const char *hint = geteuid() == 0 ? "" : " (the services of other users take sudo)";
+    const char *hint = geteuid() == 0 ? "" : " (the runs of other users take sudo)";
 
-    if (flags_parse(usage, target, argc, argv, &operands, NULL) != 0)
-        return EXIT_TBUILD;
-    const char *run = operands.count > 0 ? operands.items[0] : NULL;
-    if ((live_first && tb_record_find_live(run, ret_folder) == 0) || tb_record_find(run, ret_folder) == 0)
-        return 0;
+    for (int is_live = live_first; is_live >= 0; is_live--)
+        for (int of_everyone = 0; of_everyone <= (run != NULL); of_everyone++)
+            if (tb_record_find((struct tb_record_query){run, is_live, of_everyone}, ret_folder) == 0)
+                return 0;
     if (!run)
         return tb_fail("no run has been recorded yet%s", hint);
     return tb_fail("no run has the name or id '%s'; see 'tbuild list'%s", run, hint);
+}
+
+int flags_parse_run(const struct usage *usage, void *target, int argc, char **argv, bool live_first, char **ret_folder)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv operands = {0};
+
+    if (flags_parse(usage, target, argc, argv, &operands, NULL) != 0)
+        return EXIT_TBUILD;
+    return flags_find_run(operands.count > 0 ? operands.items[0] : NULL, live_first, ret_folder);
 }

@@ -26,6 +26,8 @@ int flags_parse(const struct usage *usage, void *target, int argc, char **argv, 
 int flags_parse_build(const struct usage *usage, struct tb_options *options, int argc, char **argv);
 /* Reads flags and an optional RUN, and finds its record; by default the latest. */
 int flags_parse_run(const struct usage *usage, void *target, int argc, char **argv, bool live_first, char **ret_folder);
+/* The same for a RUN that has been read, or NULL. Another user's is found only by its id or name, and last. */
+int flags_find_run(const char *run, bool live_first, char **ret_folder);
 /* Adds a line of help for each flag. */
 void flags_describe(const struct tb_flag *flags, struct tb_buf *text);
 

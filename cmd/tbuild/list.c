@@ -1,7 +1,9 @@
 /* tbuild list: the recorded runs, newest first. */
 #include "commands.h"
+#include "tbuild/service.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum { RECENT = 20 };
 
@@ -16,7 +18,9 @@ static const struct tb_flag flags[] = {
     {0},
 };
 
-static const struct usage usage = {"tbuild list", "[OPTION...]", "Lists runs and services, the newest first.", flags};
+static const struct usage usage = {
+    "tbuild list", "[OPTION...] [NAME]",
+    "Lists runs, the newest first, and the timers that will start others. Root sees every user's.", flags, 1};
 
 static int print_table(const struct tb_strv *folders, bool all)
 {
@@ -30,17 +34,33 @@ static int print_table(const struct tb_strv *folders, bool all)
             id_width = TB_MAX(id_width, strlen(tb_basename(folders->items[i])));
         }
     }
-    tb_report_row(NULL, 0, id_width, &table);
+    tb_report_row(NULL, NULL, 0, id_width, &table);
     for (size_t i = 0; i < shown.count; i++) {
         TB_CLEANUP(tb_result_done) struct tb_run_result run = TB_RUN_RESULT_EMPTY;
+        uid_t owner = tb_record_owner(shown.items[i]);
+        TB_AUTO_FREE char *user = owner == geteuid() ? NULL : tb_user_name(owner);
 
         tb_record_load(shown.items[i], &run);
-        tb_report_row(&run, time(NULL), id_width, &table);
+        tb_report_row(&run, user, time(NULL), id_width, &table);
     }
     int status = tb_print(table.data);
     if (shown.count < folders->count)
         tb_say("and %zu older; --all shows them", folders->count - shown.count);
     return status;
+}
+
+static int print_timers(const char *name)
+{
+    TB_CLEANUP(tb_timers_done) struct tb_timers timers = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf lines = {0};
+
+    tb_timers_read(&timers);
+    for (const struct tb_timer *timer = timers.items; timer < timers.items + timers.count; timer++)
+        if (!name || tb_equal(name, timer->name))
+            tb_buf_add_line(&lines, "%s timer: %s runs %s%s", timer->scope, timer->name,
+                            timer->next > 0 ? "next at " : "at no fixed time",
+                            timer->next > 0 ? tb_local_label(timer->next).text : "");
+    return tb_print(tb_buf_text(&lines));
 }
 
 int list_main(int argc, char **argv)
@@ -50,14 +70,20 @@ int list_main(int argc, char **argv)
 
     if (flags_parse(&usage, &given, argc, argv, &operands, NULL) != 0)
         return EXIT_TBUILD;
-    tb_record_list(&folders);
+    const char *name = operands.count > 0 ? operands.items[0] : NULL;
+
+    tb_record_list(true, &folders);
+    for (size_t i = folders.count; i-- > 0;)
+        if (!tb_record_answers_to(folders.items[i], name))
+            tb_strv_remove(&folders, i);
     if (given.json) {
         TB_AUTO_FREE char *text = tb_record_list_json(&folders);
 
         return tb_print(text);
     }
-    if (folders.count > 0)
-        return print_table(&folders, given.all);
-    tb_say("no run has been recorded yet");
-    return 0;
+    if (folders.count == 0)
+        tb_say("no run%s%s has been recorded yet", name ? " of " : "", name ? name : "");
+    else if (print_table(&folders, given.all) != 0)
+        return EXIT_TBUILD;
+    return print_timers(name);
 }

@@ -1,6 +1,6 @@
 tbuild = executable('tbuild',
-  'build.c', 'commands.c', 'doctor.c', 'env.c', 'explain.c', 'flags.c', 'help.c', 'job.c', 'list.c', 'live.c',
-  'log.c', 'main.c', 'replay.c', 'report.c', 'set.c', 'status.c', 'stop.c',
+  'build.c', 'changes.c', 'commands.c', 'doctor.c', 'env.c', 'explain.c', 'flags.c', 'help.c', 'job.c', 'list.c',
+  'live.c', 'log.c', 'main.c', 'replay.c', 'report.c', 'set.c', 'status.c', 'stop.c', 'wait.c',
   dependencies: libtbuild,
   install: true)
 

@@ -31,20 +31,23 @@ _tbuild() {
     local cur prev words cword split
     _init_completion -s || return
 
-    local subcommands='explain replay doctor env list status log stop report'
+    local subcommands='explain replay doctor env list status log live wait set stop changes report job'
     local switches='--detach --fix --force --no-env --no-gate --prove --queue --quiet'
-    local valued='--config --hang-timeout --memory --name --on-finish --report --rules --stop --sysroot --timeout'
+    local valued='--config --hang-timeout --memory --name --on-finish --queue-timeout --report --rules --stop --sysroot --timeout'
     local options operands=runs first=2
     case $( ((cword > 1)) && echo "${words[1]}") in
     explain) options='--here --json --markdown --rules' operands=files ;;
     replay) options='--memory --prove --rules --timeout' ;;
-    doctor) options="--json $switches $valued" operands=command ;;
+    doctor) options="--json --self-test $switches $valued" operands=command ;;
     env) options="$switches $valued" operands=command ;;
     list) options='--all --json' operands= ;;
     status) options=--json ;;
     log) options=--follow ;;
-    stop) options= ;;
-    report) options=--html ;;
+    live) options=--follow operands= ;;
+    set) options='--jobs --memory' ;;
+    changes | stop | wait) options= ;;
+    report) options='--html --trace' ;;
+    job) options='' operands=command ;;
     *) options="--version $switches $valued" operands=command first=1 ;;
     esac
 
@@ -54,9 +57,9 @@ _tbuild() {
 
     case $prev in
     --stop) _tbuild_offer confirmed eager never ;;
-    --config | --html | --report) _filedir ;;
+    --config | --html | --report | --trace) _filedir ;;
     --rules | --sysroot) _filedir -d ;;
-    --hang-timeout | --memory | --name | --on-finish | --timeout) ;;
+    --hang-timeout | --jobs | --memory | --name | --on-finish | --queue-timeout | --timeout) ;;
     *)
         if [[ $cur == -* ]]; then
             _tbuild_offer "--help $options"

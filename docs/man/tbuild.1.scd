@@ -69,10 +69,12 @@ _TIME_ like 90s, 45m or 1h30m.
 
 *--hang-timeout* _TIME_
 	Stop a build that prints nothing and uses no processor time for this long.
-	The default is 1h, and 0 turns it off.
+	The default is 1h, and 0 turns it off. Half of it is the longest that jobs
+	wait for room on a full disk.
 
 *-q*, *--quiet*
-	Show only the status line and the summary. The log is still complete.
+	Show only the status line and the summary, and on a terminal the jobs. The
+	log is still complete.
 
 *--report* _FILE_
 	Also write the JSON report to _FILE_, whatever the outcome.
@@ -80,11 +82,12 @@ _TIME_ like 90s, 45m or 1h30m.
 *--on-finish* _COMMAND_
 	Run _COMMAND_ with /bin/sh when the run ends. It finds the outcome in
 	*TBUILD_RUN*, *TBUILD_NAME*, *TBUILD_OUTCOME*, *TBUILD_EXIT_STATUS*,
-	*TBUILD_KIND*, *TBUILD_CAUSE*, *TBUILD_SUMMARY*, *TBUILD_LOG* and
-	*TBUILD_REPORT*.
+	*TBUILD_KIND*, *TBUILD_CAUSE*, *TBUILD_SUMMARY*, *TBUILD_WARNINGS*,
+	*TBUILD_WHEELS*, *TBUILD_LOG* and *TBUILD_REPORT*.
 
 *--detach*
-	Start the build as a transient systemd service, and return at once.
+	Show the plan and its warnings, start the build as a transient systemd
+	service, and return.
 
 *--name* _NAME_
 	Name the run, and with *--detach* its service.
@@ -92,6 +95,9 @@ _TIME_ like 90s, 45m or 1h30m.
 *--queue*
 	Wait for the queued builds that were started earlier. Services do so by
 	default.
+
+*--queue-timeout* _TIME_
+	Give up, with status 124, after waiting so long in the queue.
 
 *--config* _FILE_
 	Read the command, its folder, its variables and its options from _FILE_. See
@@ -113,7 +119,8 @@ _TIME_ like 90s, 45m or 1h30m.
 
 # SUBCOMMANDS
 
-_RUN_ is a run's name or id. The default is the latest run.
+_RUN_ is a run's name or id. The default is the latest run. Root can name any
+user's.
 
 *explain* [*--json* | *--markdown*] [*--here*] [*--rules* _DIR_] _LOG_
 	Name the cause of a failure in a saved log, or for *-* in standard input.
@@ -129,18 +136,21 @@ _RUN_ is a run's name or id. The default is the latest run.
 	default for ten minutes at most. It exits with 125 if there is no such job,
 	or its folder is gone.
 
-*doctor* [*--json*] [_OPTION_...] [*--* _COMMAND_ [_ARG_...] | _FILE_.whl]
+*doctor* [*--json* | *--self-test*] [_OPTION_...] [*--* _COMMAND_ [_ARG_...] | _FILE_.whl]
 	Show what tbuild finds here, what it would change and what would stop the
 	build, and change nothing. It exits with 125 if the build would be refused.
-	Given a wheel, say whether pip would take it, and why not.
+	Given a wheel, say whether pip would take it, and why not. *--self-test*
+	tries the gate, an eviction and a stop on this machine, and exits with 1 if
+	one fails.
 
 *env* [_OPTION_...] [*--* _COMMAND_ [_ARG_...]]
 	Print the variables that tbuild would set, as export lines for a shell. When
 	the next word is an assignment, as in *tbuild env CC=clang make*, this is
 	*env*(1) instead, and starts a build.
 
-*list* [*-a* | *--all*] [*--json*]
-	List runs and services, the newest first.
+*list* [*-a* | *--all*] [*--json*] [_NAME_]
+	List runs, the newest first, and the timers that will start others. Root sees
+	every user's.
 
 *status* [*--json*] [_RUN_]
 	Show how a run is going, or how it ended.
@@ -148,14 +158,34 @@ _RUN_ is a run's name or id. The default is the latest run.
 *log* [*-f* | *--follow*] [_RUN_]
 	Print a run's output, and with *-f* go on until it ends.
 
+*live* [*-f* | *--follow*]
+	Show every build on this machine, with the jobs that it is running and those
+	that it holds back, and with *-f* keep that up to date.
+
+*wait* [_RUN_]
+	Wait for a run and its hook to end, and exit with the build's status, or
+	with 125 if it was interrupted. The default is the latest that is running.
+
+*set* [_RUN_] [*--memory* _SIZE_] [*-j* | *--jobs* _N_]
+	Change a running build's limits. *none* lifts one. The command's own *-j*
+	stays the ceiling.
+
 *stop* [_RUN_]
 	Cancel a run and wait for it to end. The default is the latest that is still
 	running.
 
-*report* [_RUN_] *--html* _FILE_
+*changes* [_RUN_ [_RUN_]]
+	Show what has changed from one run to the other, and what that cost in time
+	and memory. A single run is compared with the last good one of its build.
+
+*report* [_RUN_] [*--html* _FILE_] [*--trace* _FILE_]
 	Write one self-contained page: the summary and cause, memory and jobs over
-	time, the heaviest and slowest files, and the environment's changes. For *-*
-	it goes to standard output.
+	time, where the time went, and the environment's changes. Or write every job
+	as a Chrome trace, for Perfetto. For *-* it goes to standard output.
+
+*job* [*--*] _COMMAND_ [_ARG_...]
+	Inside a build, hold _COMMAND_ back until there is memory for it, as if it
+	were a compiler. Anywhere else, just run it.
 
 # SIGNALS
 
@@ -200,6 +230,10 @@ The command's own, or:
 
 *TBUILD_QUEUE*
 	The file or folder whose locks are the queue. The default is /run.
+
+*TBUILD_PEERS*
+	The folder in which builds tell each other of their jobs. The default is
+	/dev/shm.
 
 *TBUILD_SYSTEM_STATE*
 	Where to look for system services' records. The default is /var/lib/tbuild.

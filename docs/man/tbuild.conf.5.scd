@@ -43,7 +43,19 @@ Root refuses a file that is not root's, or that its group or others can write.
 	variable may extend itself, as in PATH=/opt/bin:$PATH; any other $ stays as
 	it is.
 
-*Memory=*, *Stop=*, *Timeout=*, *HangTimeout=*, *Report=*, *OnFinish=*, *Name=*, *Rules=*, *Sysroot=*
+*Requires=*
+	The names of builds, with files beside this one, that must succeed first.
+	Starting this build starts them. It may be repeated.
+
+*Prepare=*
+	A shell command to run first, such as git pull, as the build's user and in its
+	folder. If it fails, the run does.
+
+*AtBoot=*
+	With *resume*, an enabled unit does nothing at boot if its last run succeeded.
+	The default is *build*.
+
+*Memory=*, *Stop=*, *Timeout=*, *HangTimeout=*, *QueueTimeout=*, *Report=*, *OnFinish=*, *Name=*, *Rules=*, *Sysroot=*
 	As the options of *tbuild*(1). *Name=* defaults to the file's name.
 
 *Prove=*, *Fix=*, *Force=*, *NoEnv=*, *NoGate=*, *Quiet=*, *Detach=*, *Queue=*

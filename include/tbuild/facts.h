@@ -338,4 +338,34 @@ struct tb_gpu_code {
 struct tb_gpu_code tb_read_gpu_code(const struct tb_package_trial *trial, const char *cuda_home /* or NULL */,
                                     const struct tb_strv *vars);
 
+/* What a build was made from, and what it made */
+
+/* Adds `commit` and `dirty` to a list of facts, as far as git knows them. */
+void tb_read_revision(const char *folder, const struct tb_strv *vars, struct tb_strv *facts);
+
+struct tb_ccache_counts {
+    uint64_t hits, misses;
+};
+
+bool tb_read_ccache_counts(const struct tb_strv *vars, struct tb_ccache_counts *ret);
+
+struct tb_artifacts {
+    struct tb_artifact {
+        char *path;
+        uint64_t bytes;
+        char *sha256; /* NULL if it could not be read */
+    } * items;
+    size_t count;
+};
+
+struct tb_wheel_search {
+    const char *directory, *tree;
+    char *const *command; /* any folder that it names is searched too */
+    const struct tb_strv *vars;
+    uint64_t since_ms; /* on the wall clock */
+};
+
+void tb_find_wheels(const struct tb_wheel_search *search, struct tb_artifacts *artifacts);
+void tb_artifacts_done(struct tb_artifacts *artifacts);
+
 #endif

@@ -129,4 +129,7 @@ uint64_t tb_governor_decide(struct tb_governor *governor, uint64_t now_ms);
 void tb_governor_release(struct tb_governor *governor, uint64_t now_ms);
 struct tb_governor_state tb_governor_state(const struct tb_governor *governor);
 
+/* A job that takes more than a job's fair share of memory keeps others from running, and weighs so much more. */
+uint64_t tb_job_weight_ms(uint64_t duration_ms, uint64_t peak_kib, uint64_t fair_share_kib);
+
 #endif

@@ -20,6 +20,7 @@ enum tb_key {
     TB_KEY_ROCM_ARCHS,
     TB_KEY_MIN_GPU,
     TB_KEY_MIN_CUDA,
+    TB_KEY_MADE_FOR,
     TB_KEY_JOBS,
     TB_KEY_BUILDERS,
     TB_KEY_CORES_PER_JOB,

@@ -44,12 +44,22 @@ void tb_record_free(struct tb_record *record);
 /* A report with this kind of `stop_reason` counts as interrupted: nobody asked for the run to end. */
 #define TB_STOP_KIND_SHUTDOWN "shutdown"
 
-/* Adds each record's folder, the newest first. */
-void tb_record_list(struct tb_strv *folders);
-/* The newest record with this id or name; for NULL, the newest of all. -ENOENT if there is none. */
-int tb_record_find(const char *id_or_name, char **ret_folder);
-/* The same, among those that are waiting or running. */
-int tb_record_find_live(const char *id_or_name, char **ret_folder);
+/* Adds each record's folder, the newest first. `of_everyone` gives root those in every user's home too. */
+void tb_record_list(bool of_everyone, struct tb_strv *folders);
+
+/* Zeroed fields match any record. */
+struct tb_record_query {
+    const char *id_or_name;
+    bool is_live, of_everyone;
+    pid_t supervisor;
+    const char *invocation; /* systemd's id for one start of a unit */
+};
+
+int tb_record_find(struct tb_record_query query, char **ret_folder); /* the newest; -ENOENT if there is none */
+bool tb_record_answers_to(const char *folder, const char *id_or_name);
+uid_t tb_record_owner(const char *folder);
+/* Reads the newest run of the same build and owner that succeeded before the run in this folder. */
+int tb_record_load_last_good(const char *folder, const struct tb_run_result *run, struct tb_run_result *ret);
 /* Reads the report, or for an unfinished run what there is so far, into an empty result. It has a state, id and log. */
 void tb_record_load(const char *folder, struct tb_run_result *ret);
 /* The same as JSON, with every field that was stored; and the main fields of several. */

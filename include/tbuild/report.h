@@ -96,6 +96,11 @@ struct tb_run_result {
     struct tb_failed_attempt *attempts;
     size_t attempt_count;
     struct tb_import_check import_check;
+    struct tb_artifacts artifacts;
+    struct tb_ccache_counts ccache;
+    char *last_good;        /* after a failure, the id of this build's last run that succeeded */
+    struct tb_strv changes; /* since then */
+    char *hook_failure;
     struct tb_stats stats;
     struct tb_job_run *job_runs; /* only after tb_record_load_jobs */
     size_t job_run_count;
@@ -111,7 +116,14 @@ void tb_result_set_stop_reason(struct tb_run_result *result, const char *kind, c
 void tb_result_add_attempt(struct tb_run_result *result, char *fix);
 /* The kind and text of the cause if there is one, else the stop reason. They stay the result's. */
 struct tb_stop_reason tb_result_reason(const struct tb_run_result *result);
+const char *tb_result_word(const struct tb_run_result *result); /* its outcome once it has one, else its state */
+char *tb_result_summary(const struct tb_run_result *result);    /* one line: "failed after 3h12m: nvlink error ..." */
+void tb_result_add_warnings(const struct tb_run_result *result, struct tb_strv *texts);
+/* Adds what differs, in words. `brief` cuts long values short. */
+void tb_result_changes(const struct tb_run_result *before, const struct tb_run_result *after, bool brief,
+                       struct tb_strv *changes);
 void tb_result_done(struct tb_run_result *result);
+void tb_result_reset(struct tb_run_result *result); /* the same, and leaves it empty */
 
 /* A job as others see it. Other builds read this very layout. */
 struct tb_listed_job {
@@ -155,11 +167,17 @@ struct tb_installer {
 
 enum { TB_REPORT_FORMAT = 1 };
 
+/* Where a run was started. The last two are systemd's, and may be NULL. */
+struct tb_start_place {
+    pid_t pid;
+    const char *boot_id, *unit, *invocation;
+};
+
 char *tb_result_json(const struct tb_run_result *result);
 char *tb_doctor_json(const struct tb_run_result *result);
 char *tb_wheel_json(const char *file_name, const struct tb_installer *installers, size_t count);
 /* The other files of a record. The status may be NULL. */
-char *tb_start_json(const struct tb_run_result *result, pid_t pid, const char *boot_id);
+char *tb_start_json(const struct tb_run_result *result, const struct tb_start_place *place);
 char *tb_live_json(enum tb_run_state state, const char *line, const struct tb_status *status, uint64_t seconds);
 char *tb_draft_json(const struct tb_run_result *result, uint64_t seconds);
 json_t *tb_diagnosis_json(const struct tb_diagnosis *diagnosis);
@@ -176,11 +194,14 @@ void tb_report_advice(const struct tb_run_result *result, bool colour, struct tb
 void tb_report_markdown(const struct tb_run_result *result, const char *home /* or NULL */, struct tb_buf *out);
 /* One self-contained page, for a finished or a running build. Its size does not grow with the build's length. */
 void tb_report_html(const struct tb_run_result *result, struct tb_buf *out);
+void tb_report_trace(const struct tb_run_result *result, struct tb_buf *out);
 /* Under GitHub Actions, says the last screen of a failed build as an error annotation. */
 void tb_report_annotate(const struct tb_run_result *result);
 /* One screen about a record, and one row of a table of them. With no record, the table's heading. */
 void tb_report_status(const struct tb_run_result *run, time_t now, bool colour, struct tb_buf *out);
-void tb_report_row(const struct tb_run_result *run, time_t now, int id_width, struct tb_buf *out);
+void tb_report_row(const struct tb_run_result *run, const char *user /* or NULL */, time_t now, int id_width,
+                   struct tb_buf *out);
+void tb_report_changes(const struct tb_run_result *before, const struct tb_run_result *after, struct tb_buf *out);
 void tb_report_facts(const struct tb_strv *facts, struct tb_buf *out);
 void tb_report_installer(const struct tb_installer *installer, const char *wheel_path, struct tb_buf *out);
 /* It sorts the jobs. */
@@ -188,6 +209,7 @@ void tb_report_jobs(struct tb_named_job *jobs, size_t count, size_t rows, size_t
 const char *tb_hold_words(enum tb_hold hold); /* such as "for memory" */
 /* As many of the status's parts as fit in so many columns. */
 char *tb_status_line(const struct tb_status *status, size_t columns);
-struct tb_label tb_utc_label(time_t when); /* ISO 8601 */
+struct tb_label tb_utc_label(time_t when);   /* ISO 8601 */
+struct tb_label tb_local_label(time_t when); /* to the minute */
 
 #endif

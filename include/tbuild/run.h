@@ -41,13 +41,23 @@ void tb_guess_offer(struct tb_guess *guess, const char *name);
 
 /* The options of a build */
 
+/* A build that must succeed first, and has been started. */
+struct tb_required_build {
+    char *name;
+    int record_fd; /* -1 if it has left none */
+};
+
 struct tb_options {
     struct tb_strv command;
     char *report, *sysroot, *rules, *name, *config, *on_finish;
     enum tb_stop_mode stop;
-    uint64_t memory_kib, timeout_ms, hang_timeout_ms; /* 0: no limit */
-    bool no_env, no_gate, force, fix, prove, detach, queue, quiet, json;
+    uint64_t memory_kib, timeout_ms, hang_timeout_ms, queue_timeout_ms; /* 0: no limit */
+    bool no_env, no_gate, force, fix, prove, detach, queue, quiet, json, self_test;
     struct tb_strv given; /* the names of those that the command line set */
+    /* Only a configuration file has these */
+    char *prepare;
+    struct tb_required_build *required;
+    size_t required_count;
 };
 
 extern const struct tb_flag tb_build_flags[];
@@ -58,6 +68,7 @@ void tb_options_init(struct tb_options *options);
 int tb_options_set(struct tb_options *options, const char *name, const char *value, struct tb_buf *problem);
 /* Adds the arguments that would set these options again. The command is not among them. */
 void tb_options_add_words(const struct tb_options *options, struct tb_strv *words);
+int tb_options_check(const struct tb_options *options, struct tb_buf *problem); /* the paths that they name */
 void tb_options_done(struct tb_options *options);
 
 /* A build. Each returns the exit status. */
@@ -66,6 +77,8 @@ void tb_options_done(struct tb_options *options);
 int tb_start(struct tb_options *options, char **argv);
 /* The first step of that service. It returns only on failure. */
 int tb_resume_detached(const char *handover_path);
+/* After the unit for this file has stopped or failed. */
+int tb_service_stopped(const char *config);
 /* Under that sudo: takes the words that come before the options, and returns their count; 0 if they are not tbuild's.
  */
 int tb_elevate(int argc, char **argv);
@@ -83,6 +96,9 @@ unsigned tb_live(size_t columns, size_t rows_per_build, struct tb_buf *text);
 int tb_doctor(const struct tb_options *options, struct tb_run_result *result, struct tb_buf *page);
 /* Adds the plan as export lines, and says the rest. */
 int tb_exports(const struct tb_options *options, struct tb_buf *lines);
+
+/* Adds more facts to a page of them, and the results. Returns the exit status: 1 if a trial has failed. */
+int tb_self_test(struct tb_buf *page);
 
 enum { TB_MOST_INSTALLERS = 3 };
 

@@ -10,6 +10,7 @@ struct tb_notifier;
 
 /* Whether a service manager started this very process, and waits to hear from it. */
 bool tb_is_service(void);
+void tb_service_assume(void); /* makes that true, in a unit's other processes */
 /* Its StateDirectory=, or NULL. */
 const char *tb_service_state_directory(void);
 /* Whether a NAME=value is one that the manager means for a service's main process alone. */
@@ -68,12 +69,33 @@ char *tb_manager_runtime_folder(void);
 /* Starts a service and waits until it is ready. -ECHILD: it ended first. -EEXIST: one of that name runs.
  * -ENOTCONN: no manager answers. */
 int tb_transient_start(const struct tb_transient *service, struct tb_buf *problem);
+/* The same for an installed unit. One that runs already counts as started. -ENOTCONN: it has no such unit. */
+int tb_unit_start(const char *unit);
 /* The same with no manager: a process in a session of its own, whose output is discarded. */
 int tb_orphan_start(const char *program, char *const *arguments);
 /* Whether this user's services outlive their last logout. */
 bool tb_user_lingers(void);
 /* Whether the machine, or this user's manager, is on its way down. */
 bool tb_manager_is_stopping(void);
+
+bool tb_manager_is_starting(void); /* this user's, or for root the machine's */
+
+char *tb_build_unit(const char *name);      /* tbuild@NAME.service */
+bool tb_unit_is_inactive(const char *unit); /* and has not failed */
+/* Adds the NAME of each build that the unit both requires and comes after. */
+void tb_unit_add_required_builds(const char *unit, struct tb_strv *names);
+
+struct tb_timers {
+    struct tb_timer {
+        char *name;        /* of its build */
+        const char *scope; /* "system" or "user" */
+        time_t next;       /* 0 if it does not go by the calendar */
+    } * items;
+    size_t count;
+};
+
+void tb_timers_read(struct tb_timers *timers);
+void tb_timers_done(struct tb_timers *timers);
 
 /* Taking turns, first come first served, among all users of the machine */
 
@@ -84,8 +106,9 @@ struct tb_queue_place {
 
 /* Joins the queue that `path`, any readable file or folder, stands for. The place is lost when the process ends. */
 int tb_queue_join(const char *path, struct tb_queue_place *ret);
-/* How many builds come first. None does if this process is itself part of one of them. */
-unsigned tb_queue_ahead(const struct tb_queue_place *place);
+/* How many builds come first. None does if this process is itself part of one of them. The first is the one
+ * that holds the queue; its id is 0 if it runs in another container. */
+unsigned tb_queue_ahead(const struct tb_queue_place *place, pid_t *ret_first);
 void tb_queue_leave(struct tb_queue_place *place);
 
 #endif

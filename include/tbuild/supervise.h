@@ -24,6 +24,7 @@ struct tb_supervision {
     uint64_t nvcc_thread_kib;  /* what that package's files need for one architecture, or 0 */
     const char *record_folder; /* which also takes the targets that ended jobs leave half made; may be NULL */
     const char *sysroot;       /* or NULL */
+    uint64_t *log_lines;       /* how many the log has already, kept up to date; or NULL for a log of its own */
     const struct tb_rules *rules;
     struct tb_console *console;
     struct tb_run_result *result; /* its notes and figures are kept up to date */

@@ -103,6 +103,9 @@ bool tb_process_has_socket(pid_t pid, const char *address); /* a Unix one: a pat
 uint64_t tb_process_age_ms(const struct tb_process *process);
 int tb_set_oom_score(int adjustment); /* of the caller */
 
+char *tb_own_unit(void); /* of systemd, or NULL */
+bool tb_oomd_has_struck(const char *unit, time_t from, time_t until);
+
 /* Another process's heap. Opening it takes the right to trace that process. */
 struct tb_heap {
     int fd;
@@ -146,6 +149,8 @@ void tb_inherited_restore(void);
 struct uv_loop_s *tb_loop(void); /* NULL if it cannot be made */
 /* Sleeps until the descriptor, unless it is -1, can be read, a child ends, a signal comes or the time is up. */
 void tb_loop_wait(int fd, uint64_t timeout_ms);
+/* From now on no such wait lasts more than a second, and each begins with this call. NULL ends that. */
+void tb_loop_set_heartbeat(void (*beat)(void *data), void *data);
 /* From here on SIGINT, SIGTERM and SIGQUIT cancel the run, and do not end the process. */
 void tb_signals_catch(void);
 int tb_signals_release(void); /* returns as tb_cancel_signal does */

@@ -89,3 +89,8 @@ uint64_t tb_forecast_older_jobs(const struct tb_job *list, const struct tb_job *
     }
     return most_kib;
 }
+
+uint64_t tb_job_weight_ms(uint64_t duration_ms, uint64_t peak_kib, uint64_t fair_share_kib)
+{
+    return fair_share_kib > 0 && peak_kib > fair_share_kib ? duration_ms * peak_kib / fair_share_kib : duration_ms;
+}

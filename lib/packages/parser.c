@@ -111,6 +111,7 @@ static const struct key {
     [TB_KEY_ROCM_ARCHS] = {"rocm-archs", is_variable, "names of variables", EACH_WORD},
     [TB_KEY_MIN_GPU] = {"min-gpu", is_version, "an architecture, such as 8.0"},
     [TB_KEY_MIN_CUDA] = {"min-cuda", is_version, "a version, such as 11.7"},
+    [TB_KEY_MADE_FOR] = {"made-for", is_version, "a version of torch, such as 2.6"},
     [TB_KEY_JOBS] = {"jobs", is_variable, "names of variables", EACH_WORD},
     [TB_KEY_BUILDERS] = {"builders", is_variable, "the name of a variable"},
     [TB_KEY_CORES_PER_JOB] = {"cores-per-job", is_count, "a number from 1 to 999"},

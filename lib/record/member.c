@@ -6,9 +6,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static struct stat guarded;
+
+void record_guard_lock(int fd)
+{
+    if (fstat(fd, &guarded) < 0)
+        guarded = (struct stat){0};
+}
+
 int record_open_member(const char *folder, const char *name)
 {
     TB_AUTO_FREE char *path = tb_format("%s/%s", folder, name);
+    struct stat info;
+
+    if (guarded.st_ino != 0 && tb_equal(name, RUN_FILE) && lstat(path, &info) == 0 && info.st_ino == guarded.st_ino &&
+        info.st_dev == guarded.st_dev)
+        return -EDEADLK;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     return fd < 0 ? -errno : fd;
 }
@@ -47,6 +60,13 @@ struct flock record_find_lock(const char *folder)
 bool tb_record_is_live(const char *folder)
 {
     return record_find_lock(folder).l_type != F_UNLCK;
+}
+
+uid_t tb_record_owner(const char *folder)
+{
+    struct stat info;
+
+    return stat(folder, &info) == 0 ? info.st_uid : (uid_t)-1;
 }
 
 int tb_record_load_job(const char *folder, struct tb_failed_job *ret, struct tb_user *ret_owner)

@@ -7,6 +7,8 @@
 #include <limits.h>
 #include <unistd.h>
 
+enum { LONGEST_SILENCE_SECONDS = 600 };
+
 static bool is_of_this_boot(const json_t *run)
 {
     return tb_equal(tb_json_get_text(run, "boot_id"), tb_boot_id());
@@ -28,8 +30,23 @@ int tb_record_supervisor(const char *folder, pid_t *ret)
     return 0;
 }
 
+/* A run says once in a while that it lives, and a kill came soon after the last time. */
+static bool was_killed_by_oomd(const json_t *run)
+{
+    TB_CLEANUP(tb_result_done) struct tb_run_result parsed = TB_RUN_RESULT_EMPTY;
+    const char *unit = tb_json_get_text(run, "unit");
+
+    tb_result_parse(run, &parsed);
+    time_t last_seen = parsed.started + TB_MAX(parsed.duration_ms, 0) / 1000;
+    return unit && tb_oomd_has_struck(unit, last_seen, last_seen + LONGEST_SILENCE_SECONDS);
+}
+
 static json_t *why_interrupted(const json_t *run)
 {
+    if (was_killed_by_oomd(run))
+        return json_pack("{ss ss}", "kind", "supervisor-died", "text",
+                         "systemd-oomd ended the build, with all else in its unit, for memory pressure or swap; give "
+                         "it a lower --memory, or a unit of its own with --detach");
     if (is_of_this_boot(run))
         return json_pack("{ss ss}", "kind", "supervisor-died", "text", "tbuild itself was killed, or crashed");
     return json_pack("{ss ss}", "kind", "machine-restarted", "text",
@@ -104,7 +121,9 @@ char *tb_record_list_json(const struct tb_strv *folders)
 
     for (size_t i = 0; i < folders->count; i++) {
         json_t *run = load(folders->items[i]), *summary = json_object();
+        TB_AUTO_FREE char *user = tb_user_name(tb_record_owner(folders->items[i]));
 
+        json_object_set_new(summary, "user", tb_json_text(user));
         for (size_t k = 0; k < TB_COUNT(keys); k++)
             json_object_set(summary, keys[k],
                             json_object_get(run, keys[k]) ? json_object_get(run, keys[k]) : json_null());
@@ -128,40 +147,4 @@ bool tb_record_load_for_log(const char *path, struct tb_run_result *ret)
         tb_result_parse(report, ret);
     json_decref(report);
     return found;
-}
-
-static bool answers_to(const char *folder, const char *id_or_name)
-{
-    if (!id_or_name || tb_equal(tb_basename(folder), id_or_name))
-        return true;
-
-    json_t *run = record_load_member(folder, RUN_FILE);
-    bool same = tb_equal(tb_json_get_text(run, "name"), id_or_name);
-    json_decref(run);
-    return same;
-}
-
-static int find(const char *id_or_name, bool only_live, char **ret_folder)
-{
-    TB_CLEANUP(tb_strv_done) struct tb_strv folders = {0};
-    int status = -ENOENT;
-
-    tb_record_list(&folders);
-    for (size_t i = 0; status < 0 && i < folders.count; i++) {
-        if (answers_to(folders.items[i], id_or_name) && (!only_live || tb_record_is_live(folders.items[i]))) {
-            *ret_folder = tb_strdup(folders.items[i]);
-            status = 0;
-        }
-    }
-    return status;
-}
-
-int tb_record_find(const char *id_or_name, char **ret_folder)
-{
-    return find(id_or_name, false, ret_folder);
-}
-
-int tb_record_find_live(const char *id_or_name, char **ret_folder)
-{
-    return find(id_or_name, true, ret_folder);
 }

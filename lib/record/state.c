@@ -138,7 +138,29 @@ static void add_system_folders(struct tb_strv *folders)
     globfree(&shares);
 }
 
-void tb_state_known_folders(struct tb_strv *folders)
+/* A running build may have its records anywhere. */
+static void add_folder_of_peer(void *folders, const struct tb_peer *peer)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv vars = {0};
+
+    tb_process_words(peer->pid, "environ", &vars);
+    if (tb_vars_get_filled(&vars, "XDG_STATE_HOME"))
+        add_once(folders, tb_format("%s/tbuild", tb_vars_get(&vars, "XDG_STATE_HOME")));
+    else if (tb_vars_get_filled(&vars, "HOME"))
+        add_once(folders, state_in_home(tb_vars_get(&vars, "HOME")));
+}
+
+static void add_other_users_folders(struct tb_strv *folders)
+{
+    setpwent();
+    for (const struct passwd *account; (account = getpwent());)
+        if (account->pw_uid != 0)
+            add_once(folders, state_in_home(account->pw_dir));
+    endpwent();
+    tb_peers_read(NULL, add_folder_of_peer, folders);
+}
+
+void tb_state_known_folders(bool of_everyone, struct tb_strv *folders)
 {
     const char *sudo_user = getenv("SUDO_USER");
     TB_AUTO_FREE char *temporary = temporary_state();
@@ -152,4 +174,6 @@ void tb_state_known_folders(struct tb_strv *folders)
     const struct passwd *caller = sudo_user && geteuid() == 0 ? getpwnam(sudo_user) : NULL;
     if (caller)
         add_once(folders, state_in_home(caller->pw_dir));
+    if (of_everyone && own_uid() == 0)
+        add_other_users_folders(folders);
 }

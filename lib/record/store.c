@@ -102,12 +102,12 @@ void tb_store_prune(const char *state)
     stored_runs_done(&runs);
 }
 
-void tb_record_list(struct tb_strv *folders)
+void tb_record_list(bool of_everyone, struct tb_strv *folders)
 {
     TB_CLEANUP(tb_strv_done) struct tb_strv states = {0};
     struct stored_runs runs = {0};
 
-    tb_state_known_folders(&states);
+    tb_state_known_folders(of_everyone, &states);
     for (size_t i = 0; i < states.count; i++)
         scan(&runs, states.items[i]);
     for (size_t i = 0; i < runs.count; i++)

@@ -19,10 +19,12 @@
 /* The last resort for records. It is made if need be, and refused unless it is ours alone. */
 int tb_state_make_temporary(char **ret);
 /* Adds every state folder whose records this user would want to see. */
-void tb_state_known_folders(struct tb_strv *folders);
+void tb_state_known_folders(bool of_everyone, struct tb_strv *folders);
 
 int record_open_member(const char *folder, const char *name);     /* a descriptor, or a negative errno */
 json_t *record_load_member(const char *folder, const char *name); /* NULL unless it holds a JSON object */
+/* To open and close the file that this descriptor locks would release the lock, so that now fails. -1 ends that. */
+void record_guard_lock(int fd);
 struct flock record_find_lock(const char *folder);
 
 /* Makes room for one more record. */

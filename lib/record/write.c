@@ -65,14 +65,15 @@ static int make_folder(const char *state, const char *id, char **ret)
     return status;
 }
 
-/* A POSIX lock, because it names its holder and no child inherits it. The holder must not open the file again: any
- * close would release it. Where the file system has no locks, the run goes on and merely looks interrupted. */
+/* A POSIX lock, because it names its holder and no child inherits it. Where the file system has no locks, the run goes
+ * on and merely looks interrupted. */
 static int write_run_file(struct tb_record *record, const char *path)
 {
     record->lock_fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (record->lock_fd < 0)
         return -errno;
     fcntl(record->lock_fd, F_SETLK, &(struct flock){.l_type = F_WRLCK});
+    record_guard_lock(record->lock_fd);
     return tb_write_all(record->lock_fd, record->start, strlen(record->start));
 }
 
@@ -90,6 +91,13 @@ static int make_files(struct tb_record *record)
     return status;
 }
 
+static char *describe_start(const struct tb_run_result *run)
+{
+    TB_AUTO_FREE char *unit = tb_own_unit();
+
+    return tb_start_json(run, &(struct tb_start_place){getpid(), tb_boot_id(), unit, getenv("INVOCATION_ID")});
+}
+
 static int create_in(const char *state, struct tb_run_result *run, struct tb_record **ret)
 {
     struct tb_record *record = tb_alloc(sizeof *record);
@@ -103,7 +111,7 @@ static int create_in(const char *state, struct tb_run_result *run, struct tb_rec
         record->report_path = tb_format("%s/" REPORT_FILE, record->folder);
         run->id = tb_strdup(tb_basename(record->folder));
         run->log = tb_strdup(record->log_path);
-        record->start = tb_start_json(run, getpid(), tb_boot_id());
+        record->start = describe_start(run);
         status = make_files(record);
     }
     if (status == 0) {
@@ -243,8 +251,10 @@ void tb_record_free(struct tb_record *record)
         return;
     if (record->log_fd >= 0)
         close(record->log_fd);
-    if (record->lock_fd >= 0)
+    if (record->lock_fd >= 0) {
         close(record->lock_fd);
+        record_guard_lock(-1);
+    }
     free(record->start);
     free(record->report_path);
     free(record->log_path);

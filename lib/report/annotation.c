@@ -1,4 +1,5 @@
 /* A workflow command for GitHub Actions: ::error file=FILE,line=N,title=TITLE::MESSAGE */
+#include "excerpt.h"
 #include "tbuild/report.h"
 
 #include <string.h>
@@ -15,17 +16,22 @@ static void add_encoded(struct tb_buf *out, const char *text, const char *specia
 
 static void add_location(struct tb_buf *out, const struct tb_error *cause)
 {
-    const char *file = cause->file;
+    struct tb_source_location location = {cause->file, cause->file ? strlen(cause->file) : 0, cause->file_line}, own;
 
-    if (!file)
+    if (!cause->file)
         return;
+    if (excerpt_own_location(cause, &own))
+        location = own;
+    TB_AUTO_FREE char *path = tb_strndup(location.file, location.file_length);
+    const char *file = path;
+
     /* Compilers name sources from the build folder, and GitHub from the top of the checkout. */
     while (tb_after(file, "../") || tb_after(file, "./"))
         file = strchr(file, '/') + 1;
     tb_buf_puts(out, "file=");
     add_encoded(out, file, "%:,");
-    if (cause->file_line > 0)
-        tb_buf_printf(out, ",line=%u", cause->file_line);
+    if (location.line > 0)
+        tb_buf_printf(out, ",line=%u", location.line);
     tb_buf_puts(out, ",");
 }
 

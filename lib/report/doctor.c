@@ -20,6 +20,7 @@ static const struct {
     {"torch", {"torch", "%s", "torch_cuda", ", for CUDA %s", "torch_rocm", ", for ROCm %s"}},
     {"package", {"package", "%s"}},
     {"tree", {"tree", "%s", "pytorch", ", PyTorch %s", "free_disk_kib", ", %s free"}},
+    {"commit", {"commit", "%s"}},
     {"it needs",
      {"min_cmake", "CMake %s", "min_python", ", Python %s", "min_gcc", ", GCC %s", "min_cuda", ", CUDA %s", "min_cudnn",
       ", cuDNN %s"}},

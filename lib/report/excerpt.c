@@ -71,3 +71,33 @@ struct excerpt excerpt_after(const struct tb_error *cause)
     }
     return excerpt;
 }
+
+static bool is_librarys(const char *file, size_t length)
+{
+    TB_AUTO_FREE char *path = tb_strndup(file, length);
+
+    return tb_after(path, "/usr/include/") || tb_after(path, "/usr/lib") || tb_after(path, "/usr/bin/../") ||
+           tb_after(path, "/usr/local/include/") || tb_after(path, "/usr/local/cuda") || strstr(path, "-packages/") ||
+           strstr(path, "/include/c++/");
+}
+
+static bool is_own_request(const char *text, struct tb_source_location *ret)
+{
+    return (strstr(text, "required from ") || strstr(text, " requested here")) && tb_location_read(text, ret) &&
+           !is_librarys(ret->file, ret->file_length);
+}
+
+/* GCC tells of the instantiations before the error, and Clang after it. Both begin with the innermost. */
+bool excerpt_own_location(const struct tb_error *cause, struct tb_source_location *ret)
+{
+    size_t own = own_index(cause), first = own;
+
+    if (!cause->file || !is_librarys(cause->file, strlen(cause->file)))
+        return false;
+    while (first > 0 && !strstr(text_at(cause, first), ": In instantiation of "))
+        first--;
+    for (size_t i = first; i < cause->context_count && (i <= own || !strstr(text_at(cause, i), " error: ")); i++)
+        if (is_own_request(text_at(cause, i), ret))
+            return true;
+    return false;
+}

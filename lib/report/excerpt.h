@@ -3,6 +3,7 @@
 #define TBUILD_REPORT_EXCERPT_H
 
 #include "tbuild/diagnose.h"
+#include "tbuild/log.h"
 
 enum { EXCERPT_MAX = 4, MESSAGE_LINES_MAX = 10 };
 
@@ -15,5 +16,8 @@ struct excerpt {
 
 struct excerpt excerpt_before(const struct tb_error *cause);
 struct excerpt excerpt_after(const struct tb_error *cause);
+
+/* For an error inside a library's template, the line of the user's own that led there. */
+bool excerpt_own_location(const struct tb_error *cause, struct tb_source_location *ret);
 
 #endif

@@ -1,5 +1,6 @@
 /* One page that needs no other file and holds no script. */
 #include "html.h"
+#include "excerpt.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -11,6 +12,8 @@ static const struct html_field failure_columns[] = {
     {"Error", HTML_CODE}, {"Target", HTML_CODE}, {"Log line", HTML_NUMBER}, {0}};
 static const struct html_field attempt_columns[] = {{"Cause", HTML_CODE}, {"Fix"}, {0}};
 static const struct html_field change_columns[] = {{"Variable", HTML_CODE}, {"Value", HTML_CODE}, {"Reason"}, {0}};
+static const struct html_field wheel_columns[] = {
+    {"File", HTML_CODE}, {"SHA-256", HTML_CODE}, {"Size", HTML_NUMBER}, {0}};
 static const struct html_field repair_columns[] = {{"What was done"}, {0}};
 static const struct html_field finding_columns[] = {{"Level"}, {"Finding"}, {"Remedy"}, {0}};
 
@@ -19,6 +22,7 @@ static const char *const shown_facts[][2] = {
     {"Memory", "memory_kib"}, {"Swap", "swap_kib"},   {"GPU architecture", "gpu_archs"},
     {"CUDA", "cuda"},         {"GCC", "gcc"},         {"Clang", "clang"},
     {"CMake", "cmake"},       {"Python", "python"},   {"PyTorch", "pytorch"},
+    {"Host", "host"},         {"Commit", "commit"},   {"Uncommitted changes", "dirty"},
 };
 
 #define ADD_ROW(cells, ...) add_row(cells, (const char *[]){__VA_ARGS__}, TB_COUNT(((const char *[]){__VA_ARGS__})))
@@ -84,6 +88,16 @@ static void add_context(struct tb_buf *page, const struct tb_error *cause)
     html_add(page, "</pre>\n");
 }
 
+static void add_own_location(struct tb_buf *page, const struct tb_error *cause)
+{
+    struct tb_source_location own;
+
+    if (!excerpt_own_location(cause, &own))
+        return;
+    TB_AUTO_FREE char *place = tb_format("%.*s:%u", (int)own.file_length, own.file, own.line);
+    html_add(page, "<p>The line to change is <code>%s</code>. It leads to this error, in a library:</p>\n", place);
+}
+
 static void add_cause(struct tb_buf *page, const struct tb_diagnosis *diagnosis, const char *stop_reason)
 {
     struct tb_strv cells = {0};
@@ -91,6 +105,7 @@ static void add_cause(struct tb_buf *page, const struct tb_diagnosis *diagnosis,
     if (stop_reason || diagnosis->cause.text || diagnosis->target)
         html_add(page, "<h2>Cause</h2>\n");
     add_paragraph(page, stop_reason);
+    add_own_location(page, &diagnosis->cause);
     if (diagnosis->cause.text)
         html_add(page, "<pre class=cause>%s</pre>\n", diagnosis->cause.text);
     add_paragraph(page, diagnosis->cause.why);
@@ -119,6 +134,11 @@ static void add_course(struct tb_buf *page, const struct tb_run_result *result)
     if (result->import_check.text)
         html_add(page, "<h2>Importing torch</h2>\n<p>%s</p>\n", result->import_check.text);
     html_add_list(page, NULL, &result->import_check.advice);
+    html_add_list(page, "Changed since the last good run", &result->changes);
+    for (const struct tb_artifact *wheel = result->artifacts.items;
+         wheel < result->artifacts.items + result->artifacts.count; wheel++)
+        ADD_ROW(&cells, wheel->path, wheel->sha256, tb_size_label(wheel->bytes / 1024).text);
+    html_add_table(page, "Wheels", wheel_columns, &cells);
     html_add_list(page, "Notes", &result->notes);
     for (size_t i = 0; i < result->plan.finding_count; i++) {
         const struct tb_finding *finding = &result->plan.findings[i];
@@ -137,8 +157,9 @@ static void add_ranks(struct tb_buf *page, const char *heading, const struct tb_
     html_add_table(page, heading, job_columns, &cells);
 }
 
-static void add_stats(struct tb_buf *page, const struct tb_stats *stats)
+static void add_stats(struct tb_buf *page, const struct tb_run_result *result)
 {
+    const struct tb_stats *stats = &result->stats;
     struct tb_label limit = tb_size_label(stats->limit_kib);
 
     if (stats->step_ms > 0)
@@ -153,6 +174,7 @@ static void add_stats(struct tb_buf *page, const struct tb_stats *stats)
                                   {"Pauses", HTML_NUMBER, html_count_label(stats->pauses).text},
                                   {0}});
     html_add_charts(page, stats);
+    html_add_jobs(page, result);
     add_ranks(page, "Heaviest files", stats->heaviest);
     add_ranks(page, "Slowest files", stats->slowest);
 }
@@ -183,7 +205,7 @@ void tb_report_html(const struct tb_run_result *result, struct tb_buf *out)
     add_head(out, result);
     add_cause(out, &result->diagnosis, result->stop_reason.text);
     add_course(out, result);
-    add_stats(out, &result->stats);
+    add_stats(out, result);
     add_environment(out, result);
     html_add(out, "<footer>Written by tbuild " TB_VERSION "</footer>\n</html>\n");
 }

@@ -25,6 +25,7 @@ void html_add_table(struct tb_buf *page, const char *heading, const struct html_
 void html_add_fields(struct tb_buf *page, const char *heading, const struct html_field *fields);
 void html_add_list(struct tb_buf *page, const char *heading, const struct tb_strv *texts);
 void html_add_charts(struct tb_buf *page, const struct tb_stats *stats);
+void html_add_jobs(struct tb_buf *page, const struct tb_run_result *result);
 struct tb_label html_count_label(uint64_t count);
 
 #endif

@@ -25,4 +25,5 @@ const char html_style[] =
     "svg{width:100%;min-width:40rem}text{fill:var(--dim);font-size:11px;text-anchor:middle}text.y{text-anchor:end}\n"
     ".grid{stroke:var(--rule)}.memory_kib,.running{color:var(--blue);fill:currentColor;opacity:.7}\n"
     ".capacity_kib,.held{color:var(--amber);fill:none;stroke:currentColor;stroke-width:1.5}\n"
+    ".evicted{color:var(--amber);fill:currentColor}.failure,"
     ".evictions{color:var(--red);fill:currentColor}i.evictions{clip-path:polygon(0 0,100% 0,50% 100%)}\n";

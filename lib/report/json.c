@@ -179,8 +179,9 @@ static json_t *facts_json(const struct tb_strv *facts)
         if (tb_equal(name, "cores") || tb_ends_with(name, "_kib"))
             json_object_iter_set_new(object, json_object_key_to_iter(name),
                                      json_integer(strtoll(json_string_value(value), NULL, 10)));
-        else if (tb_equal(name, "temporary_tree"))
-            json_object_iter_set_new(object, json_object_key_to_iter(name), json_true());
+        else if (tb_equal(name, "temporary_tree") || tb_equal(name, "dirty"))
+            json_object_iter_set_new(object, json_object_key_to_iter(name),
+                                     json_boolean(tb_equal(json_string_value(value), "true")));
     }
     return object;
 }
@@ -316,6 +317,27 @@ static void add_failed_job(json_t *report, const struct tb_failed_job *job)
                                        tb_json_text(job->directory), "exit_status", job->exit_status));
 }
 
+static void add_provenance(json_t *report, const struct tb_run_result *result)
+{
+    json_t *artifacts = json_array();
+
+    for (size_t i = 0; i < result->artifacts.count; i++) {
+        const struct tb_artifact *wheel = &result->artifacts.items[i];
+
+        json_array_append_new(artifacts, json_pack("{so sI so}", "path", tb_json_text(wheel->path), "bytes",
+                                                   (json_int_t)wheel->bytes, "sha256", tb_json_text(wheel->sha256)));
+    }
+    set(report, "artifacts", artifacts);
+    if (result->ccache.hits + result->ccache.misses > 0)
+        set(report, "ccache",
+            json_pack("{sI sI}", "hits", (json_int_t)result->ccache.hits, "misses", (json_int_t)result->ccache.misses));
+    if (result->last_good)
+        set(report, "last_good",
+            json_pack("{so so}", "id", tb_json_text(result->last_good), "changes",
+                      tb_json_texts(result->changes.items)));
+    set_if_known(report, "hook_failure", result->hook_failure);
+}
+
 char *tb_result_json(const struct tb_run_result *result)
 {
     json_t *report = result->diagnosed ? tb_diagnosis_json(&result->diagnosis)
@@ -335,8 +357,10 @@ char *tb_result_json(const struct tb_run_result *result)
         set(report, "stop_reason", stop_reason_json(&result->stop_reason));
     if (result->planned)
         add_plan(report, result);
-    if (result->duration_ms >= 0)
+    if (result->duration_ms >= 0) {
         add_failed_job(report, &result->failed_job);
+        add_provenance(report, result);
+    }
     if (result->notes.count > 0)
         set(report, "notes", tb_json_texts(result->notes.items));
     if (result->stats.step_ms > 0) {
@@ -376,10 +400,13 @@ char *tb_wheel_json(const char *file_name, const struct tb_installer *installers
                             installers[0].fit.supported, "installers", list));
 }
 
-char *tb_start_json(const struct tb_run_result *result, pid_t pid, const char *boot_id)
+char *tb_start_json(const struct tb_run_result *result, const struct tb_start_place *place)
 {
-    json_t *start = json_pack("{si si so}", "format", TB_REPORT_FORMAT, "pid", pid, "boot_id", tb_json_text(boot_id));
+    json_t *start =
+        json_pack("{si si so}", "format", TB_REPORT_FORMAT, "pid", place->pid, "boot_id", tb_json_text(place->boot_id));
 
+    set_if_known(start, "unit", place->unit);
+    set_if_known(start, "invocation", place->invocation);
     add_identity(start, result);
     return finish(start);
 }

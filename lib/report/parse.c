@@ -63,8 +63,8 @@ static void parse_vars(const json_t *object, struct tb_strv *vars)
             tb_strv_take(vars, tb_format("%s=%s", name, json_string_value(value)));
         else if (json_is_number(value))
             tb_strv_take(vars, tb_format("%s=%.0f", name, json_number_value(value)));
-        else if (json_is_true(value))
-            tb_vars_set(vars, name, "true");
+        else if (json_is_boolean(value))
+            tb_vars_set(vars, name, json_is_true(value) ? "true" : "false");
     }
 }
 
@@ -170,6 +170,23 @@ static void parse_stats(const json_t *report, struct tb_stats *stats)
             stats->steps[step][series] = scaled(json_array_get(get(timeline, tb_series_names[series]), step), 1);
 }
 
+static void parse_provenance(const json_t *report, struct tb_run_result *result)
+{
+    struct tb_artifacts *artifacts = &result->artifacts;
+    const json_t *wheel;
+
+    FOR_EACH(wheel, get(report, "artifacts")) {
+        artifacts->items = tb_resize(artifacts->items, artifacts->count + 1, sizeof *artifacts->items);
+        artifacts->items[artifacts->count++] = (struct tb_artifact){tb_strdup(text_or_empty(wheel, "path")),
+                                                                    amount(wheel, "bytes"), text(wheel, "sha256")};
+    }
+    result->ccache =
+        (struct tb_ccache_counts){amount(get(report, "ccache"), "hits"), amount(get(report, "ccache"), "misses")};
+    result->last_good = text(get(report, "last_good"), "id");
+    parse_texts(get(get(report, "last_good"), "changes"), &result->changes);
+    result->hook_failure = text(report, "hook_failure");
+}
+
 static void parse_identity(const json_t *report, struct tb_run_result *result)
 {
     struct tm started = {0};
@@ -201,11 +218,13 @@ void tb_result_parse(const json_t *report, struct tb_run_result *ret)
     tb_result_set_stop_reason(ret, tb_json_get_text(reason, "kind"), tb_json_get_text(reason, "text"));
     parse_texts(get(report, "notes"), &ret->notes);
     parse_identity(report, ret);
+    parse_provenance(report, ret);
     ret->planned = get(report, "environment");
     parse_vars(get(report, "facts"), &ret->facts);
     parse_plan(get(report, "environment"), ret);
     parse_diagnosis(report, &ret->diagnosis);
     ret->import_check.text = text(check, "text");
+    ret->import_check.ok = !json_is_false(get(check, "ok"));
     parse_texts(get(check, "advice"), &ret->import_check.advice);
     parse_stats(report, &ret->stats);
 }

@@ -1,5 +1,7 @@
 #include "tbuild/report.h"
 
+enum { SUMMARY_PART_MAX = 500 };
+
 const char *const tb_outcome_names[] = {NULL, "ok", "failed", "cancelled", "timeout", "refused"};
 const char *const tb_run_state_names[] = {NULL, "waiting", "running", "finished", "interrupted"};
 const char *const tb_level_names[] = {"hint", "warning", "refusal"};
@@ -12,6 +14,15 @@ struct tb_label tb_utc_label(time_t when)
     struct tm utc;
 
     strftime(label.text, sizeof label.text, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&when, &utc));
+    return label;
+}
+
+struct tb_label tb_local_label(time_t when)
+{
+    struct tb_label label;
+    struct tm local;
+
+    strftime(label.text, sizeof label.text, "%Y-%m-%d %H:%M", localtime_r(&when, &local));
     return label;
 }
 
@@ -43,12 +54,47 @@ struct tb_stop_reason tb_result_reason(const struct tb_run_result *result)
     return cause->text ? (struct tb_stop_reason){cause->kind, cause->text} : result->stop_reason;
 }
 
+const char *tb_result_word(const struct tb_run_result *result)
+{
+    bool has_outcome = result->outcome != TB_NO_OUTCOME && result->state != TB_INTERRUPTED;
+
+    return has_outcome ? tb_outcome_names[result->outcome] : tb_run_state_names[result->state];
+}
+
+void tb_result_add_warnings(const struct tb_run_result *result, struct tb_strv *texts)
+{
+    for (size_t i = 0; i < result->plan.finding_count; i++)
+        if (result->plan.findings[i].level == TB_WARNING)
+            tb_strv_add(texts, result->plan.findings[i].text);
+    if (result->import_check.text && !result->import_check.ok)
+        tb_strv_add(texts, result->import_check.text);
+}
+
+char *tb_result_summary(const struct tb_run_result *result)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv warnings = {0};
+    const char *cause = tb_result_reason(result).text;
+    struct tb_buf line = {0};
+
+    tb_result_add_warnings(result, &warnings);
+    tb_buf_printf(&line, "%s after %s%s", tb_result_word(result),
+                  tb_duration_label(TB_MAX(result->duration_ms, 0)).text, cause ? ": " : "");
+    tb_buf_add_cut(&line, cause ? cause : "", SUMMARY_PART_MAX);
+    if (warnings.count > 0) {
+        tb_buf_printf(&line, warnings.count > 1 ? "; %zu warnings, the first: " : "; warning: ", warnings.count);
+        tb_buf_add_cut(&line, warnings.items[0], SUMMARY_PART_MAX);
+    }
+    tb_buf_printf(&line, "%s%s", result->hook_failure ? "; " : "", result->hook_failure ? result->hook_failure : "");
+    return tb_buf_take(&line);
+}
+
 void tb_result_done(struct tb_run_result *result)
 {
     struct tb_import_check *check = &result->import_check;
-    char *texts[] = {result->id,          result->name, result->directory, result->log,
-                     result->status_line, check->text,  check->output,     check->kind};
-    struct tb_strv *lists[] = {&result->notes, &result->command, &result->facts, &result->repairs, &check->advice};
+    char *texts[] = {result->id,  result->name,  result->directory, result->log,       result->status_line,
+                     check->text, check->output, check->kind,       result->last_good, result->hook_failure};
+    struct tb_strv *lists[] = {&result->notes,   &result->command, &result->facts,
+                               &result->repairs, &check->advice,   &result->changes};
 
     for (size_t i = 0; i < TB_COUNT(texts); i++)
         free(texts[i]);
@@ -68,4 +114,11 @@ void tb_result_done(struct tb_run_result *result)
     tb_diagnosis_done(&result->diagnosis);
     tb_failed_job_done(&result->failed_job);
     tb_torch_trial_done(&check->torch);
+    tb_artifacts_done(&result->artifacts);
+}
+
+void tb_result_reset(struct tb_run_result *result)
+{
+    tb_result_done(result);
+    *result = (struct tb_run_result)TB_RUN_RESULT_EMPTY;
 }

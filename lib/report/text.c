@@ -194,6 +194,53 @@ static void add_memory(struct screen *screen, const struct tb_stats *stats)
     screen_prose(screen, "memory", text.data);
 }
 
+/* After a failure they must not push its cause off the screen. */
+static void add_warnings(struct screen *screen, const struct tb_run_result *result)
+{
+    size_t count = 0;
+
+    for (const struct tb_finding *finding = result->plan.findings;
+         finding < result->plan.findings + result->plan.finding_count; finding++) {
+        if (finding->level != TB_WARNING || tb_strv_has(&result->notes, finding->text))
+            continue;
+        if (result->outcome == TB_OK) {
+            screen_prose(screen, "warn", finding->text);
+            screen_prose(screen, "try", finding->remedy);
+        } else if (count++ < OTHERS_SHOWN) {
+            screen_row(screen, "warn", STYLE_PLAIN, finding->text, SCREEN_ROOM);
+        }
+    }
+    if (count > OTHERS_SHOWN)
+        screen_printf(screen, "warn", "and %zu more", count - OTHERS_SHOWN);
+}
+
+static void add_changes(struct screen *screen, const struct tb_run_result *result)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf text = {0};
+
+    for (size_t i = 0; i < result->changes.count; i++)
+        tb_buf_printf(&text, "%s%s", i == 0 ? "the last good run: " : ", ", result->changes.items[i]);
+    if (text.length > 0)
+        screen_row(screen, "since", STYLE_PLAIN, text.data, SCREEN_ROOM);
+}
+
+static void add_products(struct screen *screen, const struct tb_run_result *result)
+{
+    uint64_t calls = result->ccache.hits + result->ccache.misses;
+
+    for (size_t i = 0; i < TB_MIN(result->artifacts.count, OTHERS_SHOWN); i++) {
+        const struct tb_artifact *wheel = &result->artifacts.items[i];
+        TB_AUTO_FREE char *row = tb_format("%s (%s)", wheel->path, tb_size_label(wheel->bytes / 1024).text);
+
+        screen_row(screen, "wheel", STYLE_PLAIN, row, SIZE_MAX);
+    }
+    if (result->artifacts.count > OTHERS_SHOWN)
+        screen_printf(screen, "wheel", "and %zu more", result->artifacts.count - OTHERS_SHOWN);
+    if (calls > 0 && result->outcome == TB_OK)
+        screen_printf(screen, "ccache", "%" PRIu64 "%% hits, of %" PRIu64 " calls", 100 * result->ccache.hits / calls,
+                      calls);
+}
+
 static void add_log(struct screen *screen, const char *path, uint64_t line)
 {
     TB_CLEANUP(tb_buf_done) struct tb_buf text = {0};
@@ -229,12 +276,15 @@ void tb_report_text(const struct tb_run_result *result, bool colour, struct tb_b
     add_texts(&screen, "try", &diagnosis->advice, &result->plan);
     if (result->offers_replay)
         screen_prose(&screen, "replay", "`tbuild replay --prove` tries remedies on that job alone.");
+    add_changes(&screen, result);
     add_other_failures(&screen, diagnosis);
     add_passed_over(&screen, result);
     add_attempts(&screen, result);
     screen_prose(&screen, "import", result->import_check.text);
     add_texts(&screen, "try", &result->import_check.advice, &result->plan);
+    add_warnings(&screen, result);
     add_texts(&screen, "note", &result->notes, &result->plan);
+    add_products(&screen, result);
     add_memory(&screen, &result->stats);
     if (result->outcome != TB_OK && result->outcome != TB_REFUSED)
         add_log(&screen, result->log, diagnosis->cause.line);

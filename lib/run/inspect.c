@@ -20,8 +20,10 @@ static void die_if_cancelled(void)
 static int load_packages(struct tb_packages *packages, const struct tb_options *options)
 {
     TB_CLEANUP(tb_buf_done) struct tb_buf problem = {0};
+    bool is_usable =
+        tb_options_check(options, &problem) == 0 && tb_packages_load(packages, options->rules, &problem) == 0;
 
-    return tb_packages_load(packages, options->rules, &problem) < 0 ? tb_fail("%s", problem.data) : 0;
+    return is_usable ? 0 : tb_fail("%s", problem.data);
 }
 
 static void inspect(struct preflight *preflight, const struct tb_options *options, const struct tb_packages *packages)

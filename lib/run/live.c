@@ -99,7 +99,7 @@ unsigned tb_live(size_t columns, size_t rows_per_build, struct tb_buf *text)
 {
     struct page page = {text, .columns = columns, .rows_per_build = rows_per_build};
 
-    tb_record_list(&page.records);
+    tb_record_list(true, &page.records);
     for (size_t i = page.records.count; i-- > 0;)
         if (!tb_record_is_live(page.records.items[i]))
             tb_strv_remove(&page.records, i);

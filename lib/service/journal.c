@@ -9,7 +9,7 @@
 
 #define RESULT_MESSAGE_ID "6f1c0b7e52d44a0f9d3a8c41e7b95d26"
 
-enum { FIELD_MAX = 4096 }; /* a compiler's line can outgrow what exec accepts in one variable */
+enum { FIELD_MAX = 4096, LINES_MAX = 100000 }; /* a compiler's line can outgrow what exec accepts in one variable */
 
 static void add_field(struct tb_strv *fields, const char *name, const char *value)
 {
@@ -21,17 +21,36 @@ static void add_field(struct tb_strv *fields, const char *name, const char *valu
     tb_strv_take(fields, tb_buf_take(&field));
 }
 
+static void add_lines(struct tb_strv *fields, const char *name, const struct tb_strv *lines)
+{
+    struct tb_buf field = {0};
+
+    tb_buf_printf(&field, "%s=", name);
+    for (size_t i = 0; i < lines->count && field.length < LINES_MAX; i++) {
+        tb_buf_puts(&field, i > 0 ? "\n" : "");
+        tb_buf_add_cut(&field, lines->items[i], FIELD_MAX);
+    }
+    tb_strv_take(fields, tb_buf_take(&field));
+}
+
 void tb_result_fields(const struct tb_run_result *result, struct tb_strv *fields)
 {
     struct tb_stop_reason reason = tb_result_reason(result);
+    TB_CLEANUP(tb_strv_done) struct tb_strv warnings = {0}, wheels = {0};
 
     add_field(fields, "TBUILD_RUN", result->id);
     add_field(fields, "TBUILD_NAME", result->name);
-    add_field(fields, "TBUILD_OUTCOME", tb_outcome_names[result->outcome]);
-    tb_strv_take(fields, tb_format("TBUILD_EXIT_STATUS=%d", result->exit_status));
+    add_field(fields, "TBUILD_OUTCOME", tb_result_word(result));
+    tb_strv_take(fields,
+                 tb_format("TBUILD_EXIT_STATUS=%d", result->exit_status < 0 ? EXIT_TBUILD : result->exit_status));
     add_field(fields, "TBUILD_KIND", reason.kind);
     add_field(fields, "TBUILD_CAUSE", reason.text);
     add_field(fields, "TBUILD_LOG", result->log);
+    tb_result_add_warnings(result, &warnings);
+    add_lines(fields, "TBUILD_WARNINGS", &warnings);
+    for (size_t i = 0; i < result->artifacts.count; i++)
+        tb_strv_add(&wheels, result->artifacts.items[i].path);
+    add_lines(fields, "TBUILD_WHEELS", &wheels);
 }
 
 /* Takes the fields. */
@@ -63,5 +82,10 @@ void tb_journal_result(const struct tb_run_result *result, const char *text)
 
     tb_result_fields(result, &fields);
     add_field(&fields, "MESSAGE_ID", RESULT_MESSAGE_ID);
-    send_entry(&fields, result->outcome == TB_OK || result->outcome == TB_CANCELLED ? LOG_NOTICE : LOG_ERR, text);
+    bool has_failed = result->outcome != TB_OK && result->outcome != TB_CANCELLED;
+    send_entry(&fields,
+               has_failed                                       ? LOG_ERR
+               : tb_vars_get_filled(&fields, "TBUILD_WARNINGS") ? LOG_WARNING
+                                                                : LOG_NOTICE,
+               text);
 }

@@ -68,7 +68,7 @@ bool tb_user_lingers(void)
 }
 
 /* Takes the connection. */
-static bool says_stopping(sd_bus *bus)
+static bool is_in_state(sd_bus *bus, const char *states)
 {
     sd_bus_message *call = NULL, *reply = NULL;
     const char *state = NULL;
@@ -79,23 +79,31 @@ static bool says_stopping(sd_bus *bus)
         sd_bus_call(bus, call, ANSWER_LIMIT_US, NULL, &reply) >= 0)
         sd_bus_message_read(reply, "v", "s", &state);
 
-    bool stopping = tb_equal(state, "stopping");
+    bool is_in_one = state && tb_is_one_of(state, states);
     sd_bus_message_unref(reply);
     sd_bus_message_unref(call);
     tb_bus_hang_up(&bus);
-    return stopping;
+    return is_in_one;
+}
+
+bool tb_manager_is_starting(void)
+{
+    TB_AUTO_FREE char *folder = tb_manager_runtime_folder();
+    sd_bus *bus;
+
+    return connect_to(folder, "systemd/private", false, &bus) == 0 && is_in_state(bus, "initializing starting");
 }
 
 bool tb_manager_is_stopping(void)
 {
     sd_bus *bus;
 
-    if (sd_bus_open_system(&bus) >= 0 && says_stopping(bus))
+    if (sd_bus_open_system(&bus) >= 0 && is_in_state(bus, "stopping"))
         return true;
     if (geteuid() == 0)
         return false;
 
     /* The user's bus is among the first things to go. */
     TB_AUTO_FREE char *folder = tb_manager_runtime_folder();
-    return connect_to(folder, "systemd/private", false, &bus) == 0 && says_stopping(bus);
+    return connect_to(folder, "systemd/private", false, &bus) == 0 && is_in_state(bus, "stopping");
 }

@@ -23,6 +23,13 @@ struct tb_notifier {
     bool watchdog;
 };
 
+static bool is_assumed;
+
+void tb_service_assume(void)
+{
+    is_assumed = true;
+}
+
 static bool names_another_process(const char *variable)
 {
     const char *pid = getenv(variable);
@@ -45,8 +52,8 @@ bool tb_is_service(void)
     const char *path = find_socket();
     struct tb_process parent;
 
-    if (!path || getenv("SYSTEMD_EXEC_PID"))
-        return path != NULL;
+    if (is_assumed || !path || getenv("SYSTEMD_EXEC_PID"))
+        return is_assumed || path;
     return tb_process_read(getppid(), &parent) == 0 &&
            (tb_equal(parent.name, "systemd") || tb_process_has_socket(parent.pid, path));
 }

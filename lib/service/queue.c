@@ -50,7 +50,7 @@ static bool is_ancestor(pid_t pid)
     return process.parent > 0;
 }
 
-unsigned tb_queue_ahead(const struct tb_queue_place *place)
+unsigned tb_queue_ahead(const struct tb_queue_place *place, pid_t *ret_first)
 {
     struct flock other;
     unsigned ahead = 0;
@@ -61,6 +61,7 @@ unsigned tb_queue_ahead(const struct tb_queue_place *place)
             continue;
         if (is_ancestor(other.l_pid))
             return 0;
+        *ret_first = other.l_pid;
         ahead++;
     }
     return ahead;

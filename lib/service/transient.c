@@ -1,4 +1,4 @@
-/* A service with no unit file, set up like units/tbuild@.service. */
+/* Starts a service. One that has no unit file is set up like units/tbuild@.service. */
 #include "manager.h"
 
 #include <ctype.h>
@@ -9,6 +9,7 @@
 
 enum { UNIT_LABEL_MAX = 200 }; /* a whole name may have 255 bytes */
 
+static const char job_ends[] = "type='signal',interface='" MANAGER_INTERFACE "',member='JobRemoved'";
 static const uint64_t watchdog_us = 10ULL * 60 * 1000 * 1000;
 
 /* One unknown property fails the whole call, so each try leaves out those of a newer systemd. Version 237
@@ -118,8 +119,6 @@ static int await(sd_bus *bus, const struct job *job)
 
 static int start(sd_bus *bus, const struct tb_transient *service, struct job *job, sd_bus_error *error)
 {
-    static const char job_ends[] = "type='signal',interface='" MANAGER_INTERFACE "',member='JobRemoved'";
-
     /* A failed unit keeps its name, and its cause on show, until it is reset. */
     sd_bus_call_method(bus, MANAGER, "ResetFailedUnit", NULL, NULL, "s", service->unit);
     int status = sd_bus_add_match(bus, NULL, job_ends, note_end_of_job, job);
@@ -146,6 +145,25 @@ int tb_transient_start(const struct tb_transient *service, struct tb_buf *proble
         tb_buf_puts(problem, error.message ? error.message : job.result ? job.result : strerror(-status));
     sd_bus_error_free(&error);
     tb_bus_hang_up(&bus);
+    free(job.path);
+    free(job.result);
+    return status;
+}
+
+int tb_unit_start(const char *unit)
+{
+    TB_CLEANUP(tb_bus_hang_up) sd_bus *bus = NULL;
+    sd_bus_message *reply = NULL;
+    const char *path = NULL;
+    struct job job = {0};
+
+    if (tb_manager_connect(&bus) < 0 || sd_bus_add_match(bus, NULL, job_ends, note_end_of_job, &job) < 0 ||
+        sd_bus_call_method(bus, MANAGER, "StartUnit", NULL, &reply, "ss", unit, "replace") < 0)
+        return -ENOTCONN;
+    sd_bus_message_read(reply, "o", &path);
+    job.path = tb_strdup_or_null(path);
+    sd_bus_message_unref(reply);
+    int status = await(bus, &job);
     free(job.path);
     free(job.result);
     return status;

@@ -108,6 +108,7 @@ struct tb_supervisor *tb_supervisor_new(const struct tb_supervision *settings)
     struct tb_context *context = &supervisor->context;
 
     *context = (struct tb_context){*settings, .began_ms = tb_clock_ms(), .on_timer = on_timer};
+    context->settings.log_lines = settings->log_lines ? settings->log_lines : &supervisor->log_lines;
     uv_timer_init(tb_loop(), &context->timer);
     context->timer.data = supervisor;
     tb_jobs_init(&supervisor->jobs, context);
@@ -180,7 +181,7 @@ static void close_parts(struct tb_supervisor *supervisor)
 
     tb_failed_tools_done(&attempt->failed_tools);
     tb_output_close(&attempt->output);
-    supervisor->log_lines += attempt->output.lines;
+    *attempt->context->settings.log_lines += attempt->output.lines;
     tb_limits_check_log(attempt->limits);
     tb_terminal_done(&attempt->terminal);
     tb_jobs_end_attempt(attempt->jobs);
@@ -232,7 +233,7 @@ void tb_supervisor_run(struct tb_supervisor *supervisor, char *const *command, c
 
     *attempt = (struct tb_attempt){TB_ATTEMPT_RUNNING, .context = context, &supervisor->jobs, &supervisor->limits};
     invalidate_failed_targets(supervisor);
-    tb_diagnoser_skip_lines(diagnoser, supervisor->log_lines);
+    tb_diagnoser_skip_lines(diagnoser, *context->settings.log_lines);
     /* In case the reaper is killed, which may happen before we run again. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     attempt->scanner = tb_scanner_new(0);

@@ -3,6 +3,8 @@
 #include <poll.h>
 #include <uv.h>
 
+enum { HEARTBEAT_MS = 1000 };
+
 static const int cancelling[] = {SIGINT, SIGTERM, SIGQUIT};
 
 static struct {
@@ -12,6 +14,8 @@ static struct {
     int cancel_signal;
     void (*listener)(void *, int);
     void *data;
+    void (*beat)(void *);
+    void *beat_data;
 } state;
 
 static void on_signal(uv_signal_t *handle, int signal)
@@ -45,8 +49,16 @@ void tb_loop_wait(int fd, uint64_t timeout_ms)
 {
     struct pollfd fds[] = {{fd, POLLIN}, {state.started ? uv_backend_fd(&state.loop) : -1, POLLIN}};
 
-    poll(fds, TB_COUNT(fds), TB_MIN(timeout_ms, INT32_MAX));
+    if (state.beat)
+        state.beat(state.beat_data);
+    poll(fds, TB_COUNT(fds), TB_MIN(timeout_ms, state.beat ? HEARTBEAT_MS : INT32_MAX));
     tb_cancel_signal();
+}
+
+void tb_loop_set_heartbeat(void (*beat)(void *), void *data)
+{
+    state.beat = beat;
+    state.beat_data = data;
 }
 
 void tb_signals_catch(void)

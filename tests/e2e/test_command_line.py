@@ -65,3 +65,11 @@ def test_a_command_needs_no_dashes(project, words, output):
 @pytest.mark.parametrize("words", ["-- explian", "nothing-like-it"])
 def test_a_missing_program_is_not_bad_usage(project, words):
     assert project.tbuild(*words.split()).returncode == 127
+
+
+def test_the_self_test_passes_and_can_fail(project):
+    done = project.tbuild("doctor", "--self-test")
+    assert (done.returncode, done.stdout.count(" passed in ")) == (0, 5)
+    project.write("bin/make", "#!/bin/sh\n")
+    done = project.tbuild("doctor", "--self-test", env={"PATH": f"{project.dir}/bin:/usr/bin:/bin"})
+    assert done.returncode == 1 and "make      FAILED" in done.stdout and not project.state.exists()

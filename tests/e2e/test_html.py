@@ -1,12 +1,13 @@
 """tbuild report --html, and the annotation for GitHub Actions."""
 import json
+import shutil
 from html.parser import HTMLParser
 
 import pytest
 
 MARKUP = "<script>alert(1)</script><img src=x> \"'&lt; %s%n"
 TAGS = set("html meta title style h1 h2 p code pre i b mark span div dl dt dd ul li table tr th td footer "
-           "figure figcaption svg path text".split())
+           "figure figcaption svg path rect text".split())
 
 
 class Page(HTMLParser):
@@ -121,3 +122,19 @@ def test_an_error_that_the_build_went_past_is_on_the_page_and_in_the_bug_report(
     log = project.build("sh", "-c", "cc -c a.c; true").report["log"]
     for text in (Page(project.tbuild("report", "--html", "-").stdout).text, project.tbuild("explain", "--markdown", log).stdout):
         assert "#error <b>planted</b>" in text.split("Errors that the build went on from")[1]
+
+
+def test_the_trace_and_the_page_show_every_job(project):
+    shutil.copy("/bin/dash", project.dir / "gcc")
+    odd = 'src/"<b>\x1b.c'
+    project.write(odd, "")
+    project.write("test/slow.c", "sleep 1.1")
+    project.build("sh", "-c", './gcc test/slow.c & ./gcc "$0"; ./gcc absent.c; wait', odd)
+    assert project.tbuild("report", "--trace", "trace.json", "--html", "page.html").returncode == 0
+    events = json.loads((project.dir / "trace.json").read_text())["traceEvents"]
+    jobs = {event["name"][:8]: event for event in events if event["ph"] == "X" and event["cat"] != "waiting"}
+    assert {name: job["cat"] for name, job in jobs.items()} == {
+        "test/slo": "succeeded", 'src/"<b>': "succeeded", "absent.c": "failed"}
+    page = (project.dir / "page.html").read_text()
+    assert page.count("<rect") == 3 and "<b>\x1b" not in page and "&lt;b&gt;" in page
+    assert "went on tests" in page and "<code>test</code>" in page

@@ -6,7 +6,8 @@ import pytest
 from conftest import ROOT, TBUILD
 
 MANUAL = (ROOT / "docs/man/tbuild.1.scd").read_text()
-SUBCOMMANDS = ["explain", "replay", "doctor", "env", "list", "status", "log", "stop", "report"]
+SUBCOMMANDS = ["explain", "replay", "doctor", "env", "list", "status", "log", "live", "wait", "set", "stop", "changes",
+               "report", "job"]
 
 
 def options_in(text):
@@ -60,7 +61,7 @@ def test_options_of_a_build_agree(project):
     assert options == options_in(zsh_specifications("tbuild", "--"))
     keys = set(re.findall(r"\*(\w+)=\*", (ROOT / "docs/man/tbuild.conf.5.scd").read_text()))
     assert keys == {option.title().replace("-", "") for option in options - {"--config"}} | {
-        "Command", "Directory", "User", "Environment"}
+        "Command", "Directory", "User", "Environment", "Requires", "Prepare", "AtBoot"}
 
 
 @pytest.mark.parametrize("name", SUBCOMMANDS)

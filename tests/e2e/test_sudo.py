@@ -104,5 +104,5 @@ def test_sudo_can_ask_for_the_password(desk, command):
         assert select.select([master], [], [], 60)[0], screen
         screen += os.read(master, 4096)
     os.write(master, b"open sesame\n")
-    assert process.wait(60) == 0
+    assert process.wait(60) == 0  # which a second prompt would keep it from
     assert (desk.dir / "made").stat().st_uid == 0

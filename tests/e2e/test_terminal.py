@@ -1,5 +1,6 @@
 """Prompts, keys and the status line, in a real terminal with a real shell."""
 import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -129,3 +130,17 @@ def test_a_dumb_terminal_gets_plain_lines(project, terminal):
     terminal.build(f"echo '[1/4] chatter'; {HELD}", "--quiet", before="TERM=dumb")
     terminal.await_text("tbuild: 25% 1/4")
     assert not any(map(is_status, terminal.lines()))
+
+
+@pytest.mark.parametrize("columns", [40, 200])
+def test_quiet_lists_the_jobs_and_leaves_no_trace_of_them(terminal, columns):
+    name = "a/very/long/path/" * 4 + "kernel.c"
+    shutil.copy("/bin/dash", terminal.project.dir / "gcc")
+    terminal.project.write(name, HELD)
+    terminal.tmux("resize-window", "-x", str(columns))
+    terminal.build(f"./gcc {name} & ./gcc {name}; wait", "--quiet")
+    rows = wait_for(lambda: len(rows := [line for line in terminal.lines() if "kernel.c  " in line]) == 2 and rows)
+    assert all(len(row) < columns and (name in row) == (columns == 200) for row in rows)
+    terminal.project.write("go", "")
+    terminal.await_text("build succeeded")
+    assert not any("kernel.c" in line for line in terminal.lines())

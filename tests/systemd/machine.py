@@ -1,4 +1,6 @@
 """The throw-away machine as the scenarios use it. They change it for good, so tests/systemd/run is the only way in."""
+from __future__ import annotations
+
 import fcntl
 import json
 import os

@@ -177,7 +177,7 @@ class UserService(unittest.TestCase):
         build.await_start()
 
         system = Build("after-mine", "true").start()
-        self.assertEqual(wait_for(lambda: system.status().get("line")), "Waiting for 1 earlier build to finish")
+        self.assertRegex(wait_for(lambda: system.status().get("line")), "Waiting for 1 earlier build to finish: user's run .*-mine")
         build.release()
         self.assertEqual(build.await_run()["outcome"], "ok")
         self.assertEqual(system.await_run()["outcome"], "ok")

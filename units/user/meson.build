@@ -1,1 +1,3 @@
-configure_file(input: 'tbuild@.service.in', output: 'tbuild@.service', configuration: paths, install_dir: unit_folder)
+foreach unit : ['tbuild@.service', 'tbuild-unstarted@.service']
+  configure_file(input: unit + '.in', output: unit, configuration: paths, install_dir: unit_folder)
+endforeach

@@ -77,11 +77,25 @@ static void check_standard(struct planner *planner, const struct part *part)
                            python->torch_standard));
 }
 
+static void check_torch_series(struct planner *planner, const struct part *part)
+{
+    const char *made_for = part_value(part, TB_KEY_MADE_FOR);
+    tb_version torch = TB_SERIES(planner->facts->python.torch);
+
+    if (made_for && torch && !part->requirement->isolated && torch != TB_SERIES(tb_version_parse(made_for)))
+        part_finding(planner, part, TB_WARNING, "other-torch",
+                     WORDS(planner, "%s %s is made for torch %s, and the installed one is %s", part->name,
+                           part->requirement->version, made_for, tb_version_label(torch).text),
+                     WORDS(planner, "use the release of %s that came out with torch %s", part->name,
+                           tb_version_label(torch).text));
+}
+
 void apply_description(struct planner *planner, const struct part *part)
 {
     const struct tb_package *package = part->package;
 
     check_standard(planner, part);
+    check_torch_series(planner, part);
     for (size_t i = 0; i < package->line_count; i++) {
         const struct tb_package_line *line = &package->lines[i];
         bool is_finding = line->key == TB_KEY_HINT || line->key == TB_KEY_WARN || line->key == TB_KEY_REFUSE;

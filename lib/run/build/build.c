@@ -4,6 +4,8 @@
 #include "../signals.h"
 #include "../step_log.h"
 #include "failure.h"
+#include "provenance.h"
+#include "stack.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -19,7 +21,7 @@ struct run {
     struct display display;
     struct preflight preflight;
     struct tb_run_result result;
-    uint64_t began_ms, draft_due_ms;
+    uint64_t began_ms, draft_due_ms, log_lines;
 };
 
 /* Without --fix, only PyTorch is known to be safe to run twice. A job that was killed even when it ran alone would not
@@ -108,36 +110,75 @@ static void attempt(struct run *run, struct tb_supervisor *supervisor)
                     &run->result);
 }
 
-static void supervise(struct run *run)
+static struct tb_supervision common_settings(struct run *run, const char *state_folder)
 {
     const struct tb_options *options = run->options;
-    TB_AUTO_FREE char *state_folder = tb_state_folder();
-    struct tb_supervisor *supervisor = tb_supervisor_new(&(struct tb_supervision){
+
+    return (struct tb_supervision){
         .stop = options->stop,
-        .memory_kib = options->memory_kib,
         .timeout_ms = options->timeout_ms,
         .hang_timeout_ms = options->hang_timeout_ms,
-        .use_gate = !options->no_gate,
-        .may_restart = !options->no_env && (options->fix || preflight_is_pytorch(&run->preflight)),
         .state_folder = state_folder,
-        .tree = run->preflight.tree,
-        .package = preflight_is_pytorch(&run->preflight) ? NULL : run->preflight.plan.package,
-        .nvcc_thread_kib = run->preflight.plan.nvcc_thread_kib,
-        .sysroot = options->sysroot,
+        .tree = run->result.directory,
         .record_folder = run->record ? tb_record_folder(run->record) : NULL,
+        .sysroot = options->sysroot,
+        .log_lines = &run->log_lines,
         .rules = run->rules,
         .console = run->display.console,
         .result = &run->result,
         .on_event = on_event,
         .on_status = on_status,
         .data = run,
-    });
+    };
+}
 
+/* It comes before the preflight, since it may change the tree. Returns whether it succeeded. */
+static bool prepare(struct run *run)
+{
+    TB_AUTO_FREE char *state_folder = tb_state_folder(),
+                      *text = tb_format("Prepare= failed: %s", run->options->prepare);
+    TB_CLEANUP(tb_strv_done) struct tb_strv vars = {0};
+    struct tb_supervision settings = common_settings(run, state_folder);
+    struct tb_run_result *result = &run->result;
+
+    settings.record_folder = NULL; /* or it would take the limits that are meant for the build */
+    struct tb_supervisor *supervisor = tb_supervisor_new(&settings);
+    tb_strv_add_all(&vars, environ);
+    tb_supervisor_run(supervisor, (char *[]){(char *)"/bin/sh", (char *)"-c", run->options->prepare, NULL}, &vars);
+    tb_supervisor_free(supervisor);
+    display_clear(&run->display);
+    if (result->outcome == TB_FAILED && !result->stop_reason.kind)
+        tb_result_set_stop_reason(result, "prepare-failed", text);
+    if (result->outcome != TB_OK)
+        return false;
+    result->outcome = TB_REFUSED;
+    result->exit_status = EXIT_TBUILD;
+    result->stats = (struct tb_stats){0};
+    return true;
+}
+
+static void supervise(struct run *run)
+{
+    const struct tb_options *options = run->options;
+    struct preflight *preflight = &run->preflight;
+    TB_AUTO_FREE char *state_folder = tb_state_folder();
+    struct tb_supervision settings = common_settings(run, state_folder);
+    struct provenance provenance;
+
+    settings.memory_kib = options->memory_kib;
+    settings.use_gate = !options->no_gate;
+    settings.may_restart = !options->no_env && (options->fix || preflight_is_pytorch(preflight));
+    settings.tree = preflight->tree;
+    settings.package = preflight_is_pytorch(preflight) ? NULL : preflight->plan.package;
+    settings.nvcc_thread_kib = preflight->plan.nvcc_thread_kib;
+    provenance_begin(&provenance, preflight);
+    struct tb_supervisor *supervisor = tb_supervisor_new(&settings);
     do
         attempt(run, supervisor);
     while (apply_remedy(run));
     tb_supervisor_free(supervisor);
     tb_demangle(&run->result.diagnosis.cause);
+    provenance_end(&provenance, preflight, &run->result);
     follow_up(run);
 }
 
@@ -164,11 +205,12 @@ static void build(struct run *run)
         tb_result_set_stop_reason(&run->result, "bad-rules", problem.data);
         return;
     }
-    bool has_turn = unattended_await_turn(&run->unattended);
+    bool has_turn =
+        stack_await(&run->unattended, &run->result) && unattended_await_turn(&run->unattended, &run->result);
     if (has_turn)
         run->began_ms = tb_clock_ms();
-    if (has_turn && pass_preflight(run)) {
-        unattended_accepted(&run->unattended);
+    if (has_turn && (!run->options->prepare || prepare(run)) && pass_preflight(run)) {
+        unattended_accepted(&run->unattended, &run->result);
         supervise(run);
     } else if (tb_cancel_signal() != 0) {
         run->result.outcome = TB_CANCELLED;
@@ -196,8 +238,6 @@ static void finish_record(struct tb_record *record, struct tb_run_result *result
 
 static void save_result(struct run *run)
 {
-    run->result.duration_ms = tb_clock_ms() - run->began_ms;
-    unattended_explain_cancel(&run->result);
     if (run->record)
         finish_record(run->record, &run->result);
     if (run->options->report) {
@@ -209,11 +249,19 @@ static void save_result(struct run *run)
     }
 }
 
-static void begin(struct run *run)
+/* Returns whether it has all that a build needs. */
+static bool begin(struct run *run, const struct tb_options *options)
 {
     struct tb_run_result *result = &run->result;
     TB_AUTO_FREE char *directory = getcwd(NULL, 0);
 
+    set_up_signals();
+    *run = (struct run){options,
+                        tb_rules_new(),
+                        .preflight.lock = -1,
+                        .result = TB_RUN_RESULT_EMPTY,
+                        .began_ms = tb_clock_ms(),
+                        .draft_due_ms = FIRST_DRAFT_MS};
     result->outcome = TB_REFUSED;
     result->exit_status = EXIT_TBUILD;
     result->name = tb_strdup_or_null(run->options->name);
@@ -223,34 +271,53 @@ static void begin(struct run *run)
     if (status < 0)
         tb_say("this run will have no log or record: %s", strerror(-status));
     tb_disk_start();
-    unattended_begin(&run->unattended, run->options, run->record, result);
+    unattended_begin(&run->unattended, options, run->record, result);
+    if (display_open(&run->display, options->quiet, run->record, &run->unattended) && tb_loop())
+        return true;
+    tb_result_set_stop_reason(result, "cannot-supervise", "cannot start a thread or an event loop");
+    return false;
+}
+
+/* Returns the exit status. */
+static int end(struct run *run)
+{
+    struct tb_run_result *result = &run->result;
+    int exit_status = result->exit_status;
+
+    result->duration_ms = tb_clock_ms() - run->began_ms;
+    unattended_explain_cancel(result);
+    if (run->record && result->outcome != TB_OK && result->outcome != TB_CANCELLED)
+        provenance_compare(tb_record_folder(run->record), result);
+    save_result(run);
+    preflight_done(&run->preflight);
+    tb_signals_release(); /* what follows may wait for a reader or a hook, and has nothing to clean up */
+    display_close(&run->display, result);
+    if (!unattended_finish(&run->unattended, result,
+                           run->record ? tb_record_report_path(run->record) : run->options->report))
+        save_result(run);
+    tb_result_done(result);
+    tb_record_free(run->record);
+    tb_rules_free(run->rules);
+    tb_packages_done(&run->packages);
+    return exit_status;
 }
 
 int run_build(const struct tb_options *options)
 {
-    set_up_signals();
-    struct run run = {options,
-                      tb_rules_new(),
-                      .preflight.lock = -1,
-                      .result = TB_RUN_RESULT_EMPTY,
-                      .began_ms = tb_clock_ms(),
-                      .draft_due_ms = FIRST_DRAFT_MS};
+    struct run run;
 
-    begin(&run);
-    if (display_open(&run.display, options->quiet, run.record, &run.unattended) && tb_loop())
+    if (begin(&run, options)) {
+        unattended_announce(&run.unattended, run.result.log);
         build(&run);
-    else
-        tb_result_set_stop_reason(&run.result, "cannot-supervise", "cannot start a thread or an event loop");
-    save_result(&run);
-    preflight_done(&run.preflight);
-    tb_signals_release(); /* what follows may wait for a reader or a hook, and has nothing to clean up */
-    display_close(&run.display, &run.result);
-    unattended_finish(&run.unattended, &run.result, run.record ? tb_record_report_path(run.record) : options->report);
+    }
+    return end(&run);
+}
 
-    int exit_status = run.result.exit_status;
-    tb_result_done(&run.result);
-    tb_record_free(run.record);
-    tb_rules_free(run.rules);
-    tb_packages_done(&run.packages);
-    return exit_status;
+void run_unstarted(const struct tb_options *options, const char *kind, const char *text)
+{
+    struct run run;
+
+    begin(&run, options);
+    tb_result_set_stop_reason(&run.result, kind, text);
+    end(&run);
 }

@@ -7,7 +7,7 @@
 
 enum {
     LIMIT_MS = 600000, /* a mail server that never answers must not keep tomorrow's timer from firing */
-    WATCHDOG_MS = 1000,
+    POLL_MS = 1000,
 };
 
 static void prepare(void *unused)
@@ -19,22 +19,30 @@ static void prepare(void *unused)
 }
 
 /* Returns the wait status. */
-static int await(pid_t hook, struct tb_notifier *notifier)
+static int await(pid_t hook)
 {
     int status = 0;
 
     for (uint64_t until_ms = tb_clock_ms() + LIMIT_MS; waitpid(hook, &status, WNOHANG) == 0;) {
         if (tb_clock_ms() >= until_ms)
             kill(hook, SIGKILL);
-        tb_loop_wait(-1, WATCHDOG_MS);
-        tb_notify_alive(notifier, NULL);
+        tb_loop_wait(-1, POLL_MS);
     }
     return status;
 }
 
-void hook_run(const char *command, const struct tb_run_result *result, const char *summary, const char *report_path,
-              struct tb_notifier *notifier)
+static char *describe_failure(pid_t hook, int status)
 {
+    if (hook < 0)
+        return tb_format("cannot run the --on-finish command: %s", strerror(-hook));
+    if (WIFSIGNALED(status))
+        return tb_format("the --on-finish command was ended: %s", strsignal(WTERMSIG(status)));
+    return status != 0 ? tb_format("the --on-finish command failed with status %d", WEXITSTATUS(status)) : NULL;
+}
+
+char *hook_run(const char *command, const struct tb_run_result *result, const char *report_path)
+{
+    TB_AUTO_FREE char *summary = tb_result_summary(result);
     TB_CLEANUP(tb_strv_done) struct tb_strv variables = {0}, fields = {0};
     const char *words[] = {"sh", "-c", command, NULL};
 
@@ -47,11 +55,8 @@ void hook_run(const char *command, const struct tb_run_result *result, const cha
 
     pid_t hook = tb_spawn(
         &(struct tb_spawn){(char **)words, "/bin/sh", variables.items, .input = TB_DEV_NULL, .prepare = prepare});
-    int status = hook > 0 ? await(hook, notifier) : 0;
-    if (hook < 0)
-        tb_say("cannot run the --on-finish command: %s", strerror(-hook));
-    else if (WIFSIGNALED(status))
-        tb_say("the --on-finish command was ended: %s", strsignal(WTERMSIG(status)));
-    else if (status != 0)
-        tb_say("the --on-finish command failed with status %d", WEXITSTATUS(status));
+    char *failure = describe_failure(hook, hook > 0 ? await(hook) : 0);
+    if (failure)
+        tb_say("%s", failure);
+    return failure;
 }

@@ -4,9 +4,8 @@
 
 #include "tbuild/service.h"
 
-/* Runs a shell command with the result in its variables, and feeds the watchdog until it ends. Its failure is
- * mentioned, and changes nothing. */
-void hook_run(const char *command, const struct tb_run_result *result, const char *summary, const char *report_path,
-              struct tb_notifier *notifier);
+/* Runs a shell command with the result in its variables. Returns NULL, or how it failed, which it has said.
+ * The path may be NULL. */
+char *hook_run(const char *command, const struct tb_run_result *result, const char *report_path);
 
 #endif

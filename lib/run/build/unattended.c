@@ -1,6 +1,7 @@
 #include "unattended.h"
 #include "hook.h"
 
+#include <ctype.h>
 #include <signal.h>
 #include <string.h>
 
@@ -9,7 +10,6 @@
 enum {
     QUEUE_POLL_MS = 250,
     TICKS_BEFORE_INHIBITING = 2, /* a short run does not pay for a call to logind */
-    SUMMARY_MAX = 500,
 };
 
 static struct tb_sleep_inhibitor sleep_inhibitor; /* it belongs to the process */
@@ -45,15 +45,26 @@ static void join_queue(struct unattended *unattended)
         tb_say("cannot take turns at %s (%s), so this build starts now", path, strerror(-status));
 }
 
-/* The queue is joined before the manager hears READY, so builds run in the order in which they were started. */
+static void feed_watchdog(void *notifier)
+{
+    tb_notify_alive(notifier, NULL);
+}
+
 void unattended_begin(struct unattended *unattended, const struct tb_options *options, struct tb_record *record,
                       const struct tb_run_result *result)
 {
     *unattended = (struct unattended){options, record, result->id, tb_is_service(), .place.fd = -1};
     unattended->notifier = tb_notifier_new();
-    if (options->queue)
+    if (unattended->notifier)
+        tb_loop_set_heartbeat(feed_watchdog, unattended->notifier);
+}
+
+/* The queue is joined before the manager hears READY, so builds run in the order in which they were started. */
+void unattended_announce(struct unattended *unattended, const char *log)
+{
+    if (unattended->options->queue)
         join_queue(unattended);
-    announce_start(unattended, result->log);
+    announce_start(unattended, log);
     tb_notify_ready(unattended->notifier, "Starting");
 }
 
@@ -76,32 +87,70 @@ static void show_state(struct unattended *unattended, enum tb_run_state state, c
     tb_notify_alive(unattended->notifier, line);
 }
 
-static void show_place(struct unattended *unattended, unsigned ahead)
+void unattended_show_wait(struct unattended *unattended, const char *line)
 {
-    TB_AUTO_FREE char *builds = tb_format("%u earlier build%s", ahead, ahead == 1 ? "" : "s");
-    TB_AUTO_FREE char *line = tb_format("Waiting for %s to finish", builds);
-
     show_state(unattended, TB_WAITING, line);
     unattended_event(unattended, line);
     if (!unattended->is_service)
-        tb_say("waiting for %s to finish", builds);
+        tb_say("%c%s", tolower((unsigned char)line[0]), line + 1);
 }
 
-bool unattended_await_turn(struct unattended *unattended)
+/* By its record where that can be read, and else as ps would. */
+static char *describe_holder(pid_t pid)
 {
-    for (unsigned ahead, shown = 0; tb_cancel_signal() == 0 && (ahead = tb_queue_ahead(&unattended->place)) > 0;
+    TB_AUTO_FREE char *folder = NULL;
+
+    if (pid <= 0 || tb_process_user(pid) == (uid_t)-1)
+        return tb_strdup("a build that cannot be seen from here");
+    TB_AUTO_FREE char *user = tb_user_name(tb_process_user(pid)), *command = tb_process_command(pid);
+    if (tb_record_find((struct tb_record_query){.of_everyone = true, .supervisor = pid}, &folder) == 0)
+        return tb_format("%s's run %s", user, tb_basename(folder));
+    return tb_format("%s's process %d, %s", user, (int)pid, command);
+}
+
+static void show_place(struct unattended *unattended, unsigned ahead, pid_t first)
+{
+    TB_AUTO_FREE char *holder = describe_holder(first);
+    TB_AUTO_FREE char *line = tb_format("Waiting for %u earlier build%s to finish: %s%s", ahead, ahead == 1 ? "" : "s",
+                                        ahead == 1 ? "" : "first ", holder);
+
+    unattended_show_wait(unattended, line);
+}
+
+static void give_up_waiting(uint64_t limit_ms, pid_t first, struct tb_run_result *result)
+{
+    TB_AUTO_FREE char *holder = describe_holder(first);
+    TB_AUTO_FREE char *text =
+        tb_format("not started: after %s, the queue was still held by %s", tb_duration_label(limit_ms).text, holder);
+
+    result->outcome = TB_TIMED_OUT;
+    result->exit_status = EXIT_TIMEOUT;
+    tb_result_set_stop_reason(result, "queue-timeout", text);
+}
+
+bool unattended_await_turn(struct unattended *unattended, struct tb_run_result *result)
+{
+    uint64_t limit_ms = unattended->options->queue_timeout_ms, began_ms = tb_clock_ms();
+    pid_t first = 0;
+
+    for (unsigned ahead, shown = 0; tb_cancel_signal() == 0 && (ahead = tb_queue_ahead(&unattended->place, &first)) > 0;
          shown = ahead) {
         if (ahead != shown)
-            show_place(unattended, ahead);
-        tb_notify_alive(unattended->notifier, NULL);
+            show_place(unattended, ahead, first);
+        if (limit_ms > 0 && tb_clock_ms() - began_ms >= limit_ms) {
+            give_up_waiting(limit_ms, first, result);
+            return false;
+        }
         tb_loop_wait(-1, QUEUE_POLL_MS);
     }
     return tb_cancel_signal() == 0;
 }
 
-void unattended_accepted(struct unattended *unattended)
+void unattended_accepted(struct unattended *unattended, const struct tb_run_result *result)
 {
-    if (unattended->is_service || unattended->options->queue)
+    if (unattended->record && result->plan.finding_count > 0)
+        tb_record_draft(unattended->record, result);
+    if (unattended->is_service || unattended->options->queue || unattended->options->required_count > 0)
         show_state(unattended, TB_RUNNING, "Building");
 }
 
@@ -111,29 +160,27 @@ void unattended_explain_cancel(struct tb_run_result *result)
         tb_result_set_stop_reason(result, TB_STOP_KIND_SHUTDOWN, "the machine was shut down, or its user logged out");
 }
 
-/* One line, such as "failed after 3h12m: nvlink error ...". */
-static char *summarise(const struct tb_run_result *result)
+static void notify_result(const struct unattended *unattended, const struct tb_run_result *result)
 {
-    const char *cause = tb_result_reason(result).text;
-    TB_AUTO_FREE char *text =
-        tb_format("%s after %s%s%.*s", tb_outcome_names[result->outcome], tb_duration_label(result->duration_ms).text,
-                  cause ? ": " : "", SUMMARY_MAX, cause ? cause : "");
-    struct tb_buf line = {0};
+    TB_AUTO_FREE char *summary = tb_result_summary(result);
 
-    tb_buf_add_printable(&line, text);
-    return tb_buf_take(&line);
+    tb_notify_result(unattended->notifier, summary);
+    if (unattended->is_service && !result->hook_failure)
+        tb_journal_result(result, summary);
 }
 
-void unattended_finish(struct unattended *unattended, const struct tb_run_result *result, const char *report_path)
+bool unattended_finish(struct unattended *unattended, struct tb_run_result *result, const char *report_path)
 {
-    TB_AUTO_FREE char *summary = summarise(result);
-
     tb_queue_leave(&unattended->place);
-    tb_notify_result(unattended->notifier, summary);
-    if (unattended->is_service)
-        tb_journal_result(result, summary);
+    notify_result(unattended, result);
     if (unattended->options->on_finish)
-        hook_run(unattended->options->on_finish, result, summary, report_path, unattended->notifier);
+        result->hook_failure = hook_run(unattended->options->on_finish, result, report_path);
+    if (result->hook_failure) {
+        tb_strv_add(&result->notes, result->hook_failure);
+        notify_result(unattended, result);
+    }
     tb_sleep_inhibitor_done(&sleep_inhibitor);
+    tb_loop_set_heartbeat(NULL, NULL);
     tb_notifier_free(unattended->notifier);
+    return !result->hook_failure;
 }

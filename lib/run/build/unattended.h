@@ -6,6 +6,8 @@
 #include "tbuild/run.h"
 #include "tbuild/service.h"
 
+#define STOP_KIND_REQUIREMENT "requirement-failed"
+
 struct unattended {
     const struct tb_options *options;
     struct tb_record *record; /* may be NULL */
@@ -18,19 +20,24 @@ struct unattended {
 
 /* logind grants that to root, so it may have to come before the run begins. */
 void unattended_inhibit_sleep(void);
-/* Tells the manager that the run is under way, and takes the manager's variables out of the environment. */
+/* Takes the manager's variables out of the environment, and feeds its watchdog whenever tbuild waits. */
 void unattended_begin(struct unattended *unattended, const struct tb_options *options, struct tb_record *record,
                       const struct tb_run_result *result);
-/* Under --queue, which is a service's default, blocks until earlier builds are done. False if cancelled first. */
-bool unattended_await_turn(struct unattended *unattended);
+/* Joins the queue, and tells the manager that the run is under way. */
+void unattended_announce(struct unattended *unattended, const char *log);
+void unattended_show_wait(struct unattended *unattended, const char *line);
+/* Under --queue, which is a service's default, blocks until earlier builds are done. False if it is cancelled first, or
+ * if its time runs out, which the result then says. */
+bool unattended_await_turn(struct unattended *unattended, struct tb_run_result *result);
 /* The preflight has let the build through. */
-void unattended_accepted(struct unattended *unattended);
+void unattended_accepted(struct unattended *unattended, const struct tb_run_result *result);
 /* To be called about once a second. Never blocks. */
 void unattended_tick(struct unattended *unattended, const char *status_line);
 void unattended_event(struct unattended *unattended, const char *text);
 /* Comes before the report is written: if a shutdown is what cancelled the run, it says so there. */
 void unattended_explain_cancel(struct tb_run_result *result);
-/* Announces the result, and runs --on-finish. The path may be NULL. */
-void unattended_finish(struct unattended *unattended, const struct tb_run_result *result, const char *report_path);
+/* Announces the result, and runs --on-finish. If that fails, it returns false and the result says so. The path may be
+ * NULL. */
+bool unattended_finish(struct unattended *unattended, struct tb_run_result *result, const char *report_path);
 
 #endif

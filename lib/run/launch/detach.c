@@ -1,10 +1,12 @@
 /* --detach: starting this command line again, as a service. */
+#include "../preflight/preflight.h"
 #include "launch.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { DESCRIPTION_MAX = 200, POLL_MS = 20, PREFLIGHT_PATIENCE_MS = 3000 };
@@ -77,20 +79,19 @@ static void await_preflight(const char *folder, struct tb_run_result *run)
          waited_ms < PREFLIGHT_PATIENCE_MS && !run->status_line && run->outcome == TB_NO_OUTCOME;
          waited_ms += POLL_MS) {
         poll(NULL, 0, POLL_MS);
-        tb_result_done(run);
-        *run = (struct tb_run_result)TB_RUN_RESULT_EMPTY;
+        tb_result_reset(run);
         tb_record_load(folder, run);
     }
 }
 
 /* A refusal is better read now than in the morning. */
-static int report_first_news(const struct tb_options *options, const char *earlier_folder)
+static int report_first_news(const struct tb_options *options, const char *earlier_folder, bool looks_refused)
 {
     TB_CLEANUP(tb_result_done) struct tb_run_result run = TB_RUN_RESULT_EMPTY;
     TB_CLEANUP(tb_buf_done) struct tb_buf screen = {0};
     TB_AUTO_FREE char *folder = NULL;
 
-    if (tb_record_find(options->name, &folder) < 0 || tb_equal(folder, earlier_folder))
+    if (tb_record_find((struct tb_record_query){options->name}, &folder) < 0 || tb_equal(folder, earlier_folder))
         return 0;
     await_preflight(folder, &run);
     if (run.outcome == TB_REFUSED) {
@@ -98,6 +99,8 @@ static int report_first_news(const struct tb_options *options, const char *earli
         tb_say_lines(screen.data);
         return EXIT_TBUILD;
     }
+    if (looks_refused && run.state == TB_WAITING)
+        tb_say("warning: as things stand it will be refused when its turn comes; `tbuild doctor` says why");
     tb_say("the build is %s; see '%stbuild status %s'", tb_run_state_names[run.state],
            getenv("SUDO_UID") && geteuid() == 0 ? "sudo " : "", run.id);
     return 0;
@@ -127,15 +130,42 @@ static int start_detached(const struct tb_options *options, char **argv)
     return status;
 }
 
-int detach_build(const struct tb_options *options, char **argv)
+/* It runs in a child, which may become the file's user. Whatever is wrong with the file, the service will say. */
+static int show_plan(const struct tb_options *options, const struct config *config)
+{
+    struct tb_packages packages = {0};
+    struct tb_buf ignored = {0};
+    struct preflight preflight;
+
+    if ((options->config && config_enact(options->config, config, &ignored) < 0) ||
+        tb_packages_load(&packages, options->rules, &ignored) < 0)
+        return 0;
+    preflight_init(&preflight, options, &packages, false);
+    preflight_announce(&preflight);
+    return preflight_refuses(&preflight);
+}
+
+/* The service makes its own plan when its turn comes, which may be hours later. Returns whether this one refuses. */
+static bool preview_plan(const struct tb_options *options, const struct config *config)
+{
+    int status = 0;
+    pid_t child = fork();
+
+    if (child == 0)
+        _exit(show_plan(options, config));
+    return child > 0 && waitpid(child, &status, 0) == child && status != 0;
+}
+
+int detach_build(const struct tb_options *options, const struct config *config, char **argv)
 {
     TB_AUTO_FREE char *earlier_folder = NULL;
     int status = check_command(options);
+    bool looks_refused = status == 0 && preview_plan(options, config);
 
-    tb_record_find(options->name, &earlier_folder);
+    tb_record_find((struct tb_record_query){options->name}, &earlier_folder);
     if (status == 0)
         status = start_detached(options, argv);
     if (status == 0)
-        status = report_first_news(options, earlier_folder);
+        status = report_first_news(options, earlier_folder, looks_refused);
     return status;
 }

@@ -1,15 +1,10 @@
 /* Decides where a build is to run: here, under sudo or as a service. */
 #include "../build/build.h"
 #include "../build/unattended.h"
-#include "../options/config.h"
 #include "launch.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Otherwise the log would take the place of a closed standard output, and get everything twice. */
@@ -20,46 +15,77 @@ static void open_standard_streams(void)
             return;
 }
 
-/* Better now than after ten hours. */
-static int check_report_path(const char *path)
+static bool has_succeeded(const char *name)
 {
-    TB_AUTO_FREE char *copy = tb_strdup(path);
-    struct stat info;
-    bool is_special = stat(path, &info) == 0 && !S_ISREG(info.st_mode);
-    int error = access(is_special ? path : dirname(copy), W_OK) < 0 ? errno : 0;
+    TB_CLEANUP(tb_result_done) struct tb_run_result last = TB_RUN_RESULT_EMPTY;
+    TB_AUTO_FREE char *folder = NULL;
 
-    if (is_special && S_ISDIR(info.st_mode))
-        error = EISDIR;
-    return error ? tb_fail("cannot write the report to %s: %s", path, strerror(error)) : 0;
+    if (tb_record_find((struct tb_record_query){name}, &folder) == 0)
+        tb_record_load(folder, &last);
+    return last.outcome == TB_OK;
 }
 
-static int apply_config(struct tb_options *options)
+static int skip_at_boot(void)
 {
-    bool may_detach = !getenv(DETACHED_VARIABLE) && (options->detach || !tb_is_service());
+    struct tb_notifier *notifier = tb_notifier_new();
 
-    unsetenv(DETACHED_VARIABLE);
-    if (tb_is_service() && !tb_strv_has(&options->given, "queue"))
-        options->queue = true;
+    tb_say("its last run succeeded, so AtBoot=resume leaves nothing to do");
+    tb_notify_ready(notifier, "Nothing to resume");
+    tb_notifier_free(notifier);
+    return 0;
+}
 
-    int status = options->config ? config_apply(options, may_detach, unattended_inhibit_sleep) : 0;
-    options->detach &= may_detach;
+/* Nobody is watching a service, and the night before must not be taken for this one. */
+static int refuse(const struct tb_options *options, bool is_service, const char *problem)
+{
+    if (is_service)
+        run_unstarted(options, "bad-config", problem);
+    return tb_fail("%s", problem);
+}
+
+static void use_service_state(void)
+{
     if (tb_service_state_directory())
         tb_state_use(tb_service_state_directory());
-    return status;
+}
+
+/* Only root may start the system's services and keep the machine awake, so those come before the change of user. */
+static int enact(struct tb_options *options, const struct config *config, int status, struct tb_buf *problem)
+{
+    if (status == 0)
+        status = required_start(options, &config->requires, problem);
+    if (status < 0 && tb_is_service())
+        config_salvage(options, config);
+    if (status < 0)
+        return status;
+    if (geteuid() == 0)
+        unattended_inhibit_sleep();
+    return config_enact(options->config, config, problem);
 }
 
 int tb_start(struct tb_options *options, char **argv)
 {
-    int status;
+    TB_CLEANUP(config_done) struct config config = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf problem = {0};
+    bool is_service = tb_is_service(), may_detach = !getenv(DETACHED_VARIABLE) && (options->detach || !is_service);
 
     open_standard_streams();
-    if (apply_config(options) != 0)
-        return EXIT_TBUILD;
+    unsetenv(DETACHED_VARIABLE);
+    use_service_state();
+    options->queue |= is_service && !tb_strv_has(&options->given, "queue");
+    int status = options->config ? config_read(options, &config, &problem) : 0;
+    options->detach &= may_detach;
+    if (status == 0 && config.only_resumes_at_boot && is_service && has_succeeded(options->name) &&
+        tb_manager_is_starting())
+        return skip_at_boot();
+    if (options->config && !options->detach)
+        status = enact(options, &config, status, &problem);
+    use_service_state();
+    if (status < 0 || tb_options_check(options, &problem) < 0)
+        return refuse(options, is_service, problem.data);
     if (options->command.count == 0)
         return tb_fail("no command to run; try `tbuild -- python3 setup.py install`, or `tbuild --help`");
-    if (options->report && check_report_path(options->report) != 0)
-        return EXIT_TBUILD;
     if (options->detach)
-        return detach_build(options, argv);
+        return detach_build(options, &config, argv);
     return sudo_run_build(options, &status) ? status : run_build(options);
 }

@@ -128,8 +128,9 @@ bool sudo_run_build(const struct tb_options *options, int *ret_status)
     if (!tb_equal(tb_basename(options->command.items[0]), "sudo"))
         return false;
     TB_AUTO_FREE char *self = tb_own_program(), *lifeline = tb_format("tbuild-sudo-%d", (int)getpid());
-    /* systemd listens only to the process that it started. */
-    if (self && !tb_is_service() && tb_wrapper_split(options->command.items, &sudo)) {
+    /* systemd listens only to the process that it started, and a file's own keys cannot be handed on. */
+    if (self && !tb_is_service() && !options->prepare && options->required_count == 0 &&
+        tb_wrapper_split(options->command.items, &sudo)) {
         compose(options, &sudo, self, lifeline, &words);
         ran = run_under_sudo(words.items, lifeline, sudo.user != NULL, ret_status);
     }

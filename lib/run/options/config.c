@@ -15,49 +15,57 @@
 
 enum { CONFIG_MAX_KIB = 256 };
 
+static int complain(struct tb_buf *problem, const char *format, ...) TB_PRINTF(2);
+static int complain(struct tb_buf *problem, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    tb_buf_vprintf(problem, format, arguments);
+    va_end(arguments);
+    return -EINVAL;
+}
+
 /* Whoever can write the file chooses what root runs. */
-static int check_writers(const char *path, int fd)
+static int check_writers(const char *path, int fd, struct tb_buf *problem)
 {
     struct stat info;
 
     if (geteuid() != 0)
         return 0;
     if (fstat(fd, &info) < 0 || info.st_uid != 0 || (info.st_mode & (S_IWGRP | S_IWOTH)))
-        return tb_fail("%s: root refuses a file that others can write; give it to root and chmod go-w it", path);
+        return complain(problem, "%s: root refuses a file that others can write; give it to root and chmod go-w it",
+                        path);
     return 0;
 }
 
-static int read_text(const char *path, int fd, struct tb_buf *text)
+static int read_text(const char *path, int fd, struct tb_buf *text, struct tb_buf *problem)
 {
     int status = tb_read_fd(fd, CONFIG_MAX_KIB * 1024, text);
 
     if (status == -EFBIG)
-        return tb_fail("%s: a configuration file may have at most %d KiB", path, CONFIG_MAX_KIB);
+        return complain(problem, "%s: a configuration file may have at most %d KiB", path, CONFIG_MAX_KIB);
     if (status < 0)
-        return tb_fail("cannot read %s: %s", path, strerror(-status));
+        return complain(problem, "cannot read %s: %s", path, strerror(-status));
     if (strlen(tb_buf_text(text)) < text->length)
-        return tb_fail("%s:1: not plain text; if it is UTF-16, save it as UTF-8", path);
+        return complain(problem, "%s:1: not plain text; if it is UTF-16, save it as UTF-8", path);
     return 0;
 }
 
-static int load(const char *path, struct config *config, struct tb_options *options)
+static int load(const char *path, struct config *config, struct tb_options *options, struct tb_buf *problem)
 {
-    struct tb_buf text = {0}, problem = {0};
+    TB_CLEANUP(tb_buf_done) struct tb_buf text = {0}, mistake = {0};
     int fd = open(path, O_RDONLY | O_CLOEXEC);
 
     if (fd < 0)
-        return tb_fail("cannot read %s: %s", path, strerror(errno));
-    int status = check_writers(path, fd);
+        return complain(problem, "cannot read %s: %s", path, strerror(errno));
+    int status = check_writers(path, fd, problem);
     if (status == 0)
-        status = read_text(path, fd, &text);
+        status = read_text(path, fd, &text, problem);
     close(fd);
 
-    unsigned bad_line = status == 0 ? config_parse(tb_buf_text(&text), config, options, &problem) : 0;
-    if (bad_line > 0)
-        status = tb_fail("%s:%u: %s", path, bad_line, problem.data);
-    tb_buf_done(&problem);
-    tb_buf_done(&text);
-    return status;
+    unsigned bad_line = status == 0 ? config_parse(tb_buf_text(&text), config, options, &mistake) : 0;
+    return bad_line > 0 ? complain(problem, "%s:%u: %s", path, bad_line, mistake.data) : status;
 }
 
 static const struct passwd *find_account(const char *user)
@@ -69,20 +77,21 @@ static const struct passwd *find_account(const char *user)
     return numeric ? getpwuid(strtoul(user, NULL, 10)) : getpwnam(user);
 }
 
-static int check(const char *path, const struct config *config, const struct tb_options *options)
+static int check(const char *path, const struct config *config, const struct tb_options *options,
+                 struct tb_buf *problem)
 {
     const struct passwd *account = find_account(config->user);
 
     if (options->command.count == 0)
-        return tb_fail("%s: there is no Command= line", path);
+        return complain(problem, "%s: there is no Command= line", path);
     if (!config->directory && tb_is_service())
-        return tb_fail("%s: a service needs a Directory= line", path);
+        return complain(problem, "%s: a service needs a Directory= line", path);
     if (!config->user && geteuid() == 0)
-        return tb_fail("%s: add a User= line: a build runs as root only with User=root", path);
+        return complain(problem, "%s: add a User= line: a build runs as root only with User=root", path);
     if (config->user && !account)
-        return tb_fail("%s:%u: there is no user '%s'", path, config->user_line, config->user);
+        return complain(problem, "%s:%u: there is no user '%s'", path, config->user_line, config->user);
     if (account && geteuid() != 0 && account->pw_uid != geteuid())
-        return tb_fail("%s:%u: only root can run a build as %s", path, config->user_line, config->user);
+        return complain(problem, "%s:%u: only root can run a build as %s", path, config->user_line, config->user);
     return 0;
 }
 
@@ -112,20 +121,19 @@ static int leave_root(const struct passwd *account)
     return status;
 }
 
-static int become_user(const char *path, const struct config *config, void (*before_leaving_root)(void))
+static int become_user(const char *path, const struct config *config, struct tb_buf *problem)
 {
     if (geteuid() != 0)
         return 0;
-    before_leaving_root();
-
     const struct passwd *account = find_account(config->user);
     int status = !account ? -ENOENT : account->pw_uid == 0 ? stay_root(account) : leave_root(account);
     if (status < 0)
-        return tb_fail("%s:%u: cannot become %s: %s", path, config->user_line, config->user, strerror(-status));
+        return complain(problem, "%s:%u: cannot become %s: %s", path, config->user_line, config->user,
+                        strerror(-status));
     return 0;
 }
 
-static int enter_directory(const char *path, const struct config *config)
+static int enter_directory(const char *path, const struct config *config, struct tb_buf *problem)
 {
     const char *written = config->directory, *home = getenv("HOME");
     char *folder;
@@ -136,8 +144,9 @@ static int enter_directory(const char *path, const struct config *config)
         folder = tb_format("%.*s%s", written[0] == '/' ? 0 : (int)(tb_basename(path) - path), path, written);
 
     TB_AUTO_FREE char *entered = chdir(folder) == 0 ? getcwd(NULL, 0) : NULL;
-    int status =
-        entered ? 0 : tb_fail("%s:%u: cannot enter %s: %s", path, config->directory_line, folder, strerror(errno));
+    int status = entered ? 0
+                         : complain(problem, "%s:%u: cannot enter %s: %s", path, config->directory_line, folder,
+                                    strerror(errno));
     if (entered)
         setenv("PWD", entered, true);
     free(folder);
@@ -186,28 +195,41 @@ static void anchor(char **path)
     free(here);
 }
 
-static char *name_after(const char *path)
+char *config_name_after(const char *path)
 {
     const char *file = tb_basename(path);
 
     return tb_strndup(file, strlen(file) - (tb_ends_with(file, ".conf") ? strlen(".conf") : 0));
 }
 
-static int enact(const char *path, const struct config *config, void (*before_leaving_root)(void))
+int config_enact(const char *path, const struct config *config, struct tb_buf *problem)
 {
-    int status = become_user(path, config, before_leaving_root);
+    int status = become_user(path, config, problem);
 
-    if (status == 0 && config->directory)
-        status = enter_directory(path, config);
-    for (size_t i = 0; status == 0 && i < config->environment.count; i++)
-        set_variable(config->environment.items[i]);
+    if (status < 0)
+        return status;
+    if (config->directory)
+        status = enter_directory(path, config, problem);
+    for (size_t i = 0; i < config->environment.count; i++) /* even so, for the hook */
+        if (tb_is_assignment(config->environment.items[i]))
+            set_variable(config->environment.items[i]);
     return status;
+}
+
+char *config_path_of(const char *name)
+{
+    const char *base = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+
+    if (geteuid() == 0)
+        return tb_format("/etc/tbuild/%s.conf", name);
+    if (base && base[0] == '/')
+        return tb_format("%s/tbuild/%s.conf", base, name);
+    return tb_format("%s/.config/tbuild/%s.conf", home ? home : "", name);
 }
 
 /* A bare NAME that is no file here stands for NAME.conf in this user's folder of builds. */
 static void resolve_name(char **path)
 {
-    const char *base = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
     char *name = *path;
     struct stat info;
 
@@ -215,31 +237,49 @@ static void resolve_name(char **path)
         return;
     if (!tb_is_service() && stat(name, &info) == 0 && !S_ISDIR(info.st_mode))
         return;
-    if (geteuid() == 0)
-        *path = tb_format("/etc/tbuild/%s.conf", name);
-    else if (base && base[0] == '/')
-        *path = tb_format("%s/tbuild/%s.conf", base, name);
-    else
-        *path = tb_format("%s/.config/tbuild/%s.conf", home ? home : "", name);
+    *path = config_path_of(name);
     free(name);
 }
 
-int config_apply(struct tb_options *options, bool may_detach, void (*before_leaving_root)(void))
+int config_read(struct tb_options *options, struct config *config, struct tb_buf *problem)
 {
-    struct config config = {0};
-
     resolve_name(&options->config);
     anchor(&options->report);
     anchor(&options->rules);
     anchor(&options->sysroot);
 
-    int status = load(options->config, &config, options);
-    if (status == 0)
-        status = check(options->config, &config, options);
-    if (status == 0 && !options->name)
-        options->name = name_after(options->config);
-    if (status == 0 && !(may_detach && options->detach))
-        status = enact(options->config, &config, before_leaving_root);
-    config_done(&config);
-    return status;
+    int status = load(options->config, config, options, problem);
+    if (!options->name)
+        options->name = config_name_after(options->config);
+    return status < 0 ? status : check(options->config, config, options, problem);
+}
+
+char *config_peek(const char *path, struct config *config)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf ignored = {0};
+    TB_CLEANUP(tb_options_done) struct tb_options options;
+
+    tb_options_init(&options);
+    options.config = tb_strdup(path);
+    config_read(&options, config, &ignored);
+    return tb_strdup(options.name);
+}
+
+/* Where the file names nobody, the record goes beside the last one, which it must supersede. */
+void config_salvage(struct tb_options *options, const struct config *config)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf ignored = {0};
+    TB_AUTO_FREE char *last = NULL;
+    const struct passwd *account = find_account(config->user);
+    uid_t named = account ? account->pw_uid : config->user || geteuid() == 0 ? (uid_t)-1 : geteuid();
+
+    if (named != (uid_t)-1)
+        config_enact(options->config, config, &ignored);
+    else if (geteuid() == 0 && tb_record_find((struct tb_record_query){options->name}, &last) == 0 &&
+             (account = getpwuid(tb_record_owner(last))) && account->pw_uid != 0)
+        leave_root(account);
+    if (named != geteuid()) {
+        free(options->on_finish);
+        options->on_finish = NULL;
+    }
 }

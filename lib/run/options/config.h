@@ -8,16 +8,26 @@
 struct config {
     char *directory, *user;
     unsigned directory_line, user_line;
-    struct tb_strv environment;
+    struct tb_strv environment, requires;
+    bool only_resumes_at_boot;
 };
 
-/* Sets the options that the command line did not. On a mistake, returns its line and words it in `problem`; else 0. */
+/* Sets the options that the command line did not. It reads on past a mistake, returns the first one's line and words it
+ * in `problem`; else 0. */
 unsigned config_parse(const char *text, struct config *config, struct tb_options *options, struct tb_buf *problem);
 void config_done(struct config *config);
 
-/* Reads options->config. Unless the build is to be detached first, it also becomes the file's user, enters its folder
- * and sets its variables. `before_leaving_root` is called if rights are about to be given up. Returns 0, or
- * EXIT_TBUILD once it has said why. */
-int config_apply(struct tb_options *options, bool may_detach, void (*before_leaving_root)(void));
+/* These two return 0, or a negative errno once they have worded the problem. The first reads options->config, and the
+ * second becomes the file's user, enters its folder and sets its variables. */
+int config_read(struct tb_options *options, struct config *config, struct tb_buf *problem);
+int config_enact(const char *path, const struct config *config, struct tb_buf *problem);
+/* As much of the second as a faulty file allows, for a record and a hook. It takes the hook out of the options unless
+ * this process is then the user that the file names. */
+void config_salvage(struct tb_options *options, const struct config *config);
+
+/* Reads another build's file, mistakes and all, and returns the name of its runs. */
+char *config_peek(const char *path, struct config *config);
+char *config_path_of(const char *name); /* in this user's folder of builds */
+char *config_name_after(const char *path);
 
 #endif

@@ -137,6 +137,41 @@ static int set_user(struct reading *reading, char *value)
     return 0;
 }
 
+static int set_prepare(struct reading *reading, char *value)
+{
+    reading->options->prepare = tb_strdup(is_quoted_line(value) ? unquote(value) : value);
+    return 0;
+}
+
+/* The habit of unit files does no harm here either. */
+static int add_requirements(struct reading *reading, char *value)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv words = {0};
+
+    tb_strv_split(&words, value, BLANKS ",\"'");
+    for (size_t i = 0; i < words.count; i++) {
+        char *name = words.items[i] + (tb_after(words.items[i], "tbuild@") ? strlen("tbuild@") : 0);
+
+        if (tb_ends_with(name, ".service") || tb_ends_with(name, ".conf"))
+            *strrchr(name, '.') = '\0';
+        if (!*name || strchr(name, '/'))
+            return refuse(reading, "Requires= takes the names of builds whose files are beside this one, not '%s'",
+                          name);
+        if (!tb_strv_has(&reading->config->requires, name))
+            tb_strv_add(&reading->config->requires, name);
+    }
+    return 0;
+}
+
+static int set_at_boot(struct reading *reading, char *value)
+{
+    value = unquote(value);
+    reading->config->only_resumes_at_boot = strcasecmp(value, "resume") == 0;
+    if (reading->config->only_resumes_at_boot || strcasecmp(value, "build") == 0)
+        return 0;
+    return refuse(reading, "AtBoot= takes build or resume, not '%s'", value);
+}
+
 static int refuse_nesting(struct reading *reading, char *value)
 {
     return refuse(reading, "one file cannot name another, as this does %s", value);
@@ -146,9 +181,13 @@ static const struct {
     const char *name;
     int (*set)(struct reading *reading, char *value);
 } own_keys[] = {
-    {"Command", set_command}, {"Directory", set_directory}, {"Environment", add_environment},
-    {"User", set_user},       {"Config", refuse_nesting},
+    {"Command", set_command},   {"Directory", set_directory}, {"Environment", add_environment}, {"User", set_user},
+    {"Config", refuse_nesting}, {"Prepare", set_prepare},     {"Requires", add_requirements},   {"AtBoot", set_at_boot},
 };
+
+/* What a unit file calls them. */
+static const char *const unit_keys[][2] = {
+    {"WorkingDirectory", "Directory"}, {"ExecStart", "Command"}, {"ExecStartPre", "Prepare"}, {"After", "Requires"}};
 
 static int set_key(struct reading *reading, const char *key, char *value)
 {
@@ -159,8 +198,9 @@ static int set_key(struct reading *reading, const char *key, char *value)
             return own_keys[i].set(reading, value);
         tb_guess_offer(&guess, own_keys[i].name);
     }
-    if (strcasecmp(key, "WorkingDirectory") == 0 || strcasecmp(key, "ExecStart") == 0)
-        guess.best = tolower((unsigned char)key[0]) == 'w' ? "Directory" : "Command";
+    for (size_t i = 0; i < TB_COUNT(unit_keys); i++)
+        if (strcasecmp(key, unit_keys[i][0]) == 0)
+            guess.best = unit_keys[i][1];
 
     int status = tb_options_set(reading->options, key, unquote(value), reading->problem);
     if (status != -ENOENT || !guess.best)
@@ -174,7 +214,7 @@ static bool repeats(struct reading *reading, const char *key)
 {
     for (size_t i = 0; i < reading->seen.count; i++) {
         if (strcasecmp(key, reading->seen.items[i]) == 0)
-            return strcasecmp(key, "Environment") != 0;
+            return strcasecmp(key, "Environment") != 0 && strcasecmp(key, "Requires") != 0;
     }
     tb_strv_add(&reading->seen, key);
     return false;
@@ -223,21 +263,24 @@ static const char *read_line(const char *at, struct tb_buf *line, unsigned *line
 unsigned config_parse(const char *text, struct config *config, struct tb_options *options, struct tb_buf *problem)
 {
     struct reading reading = {config, options, problem};
-    unsigned lines_read = 0;
-    int status = 0;
+    TB_CLEANUP(tb_buf_done) struct tb_buf later_problems = {0};
+    unsigned lines_read = 0, bad_line = 0;
 
     if (tb_after(text, BYTE_ORDER_MARK))
         text += strlen(BYTE_ORDER_MARK);
-    while (status == 0 && *text) {
+    while (*text) {
         struct tb_buf line = {0};
 
         reading.line = lines_read + 1;
         text = read_line(text, &line, &lines_read);
         TB_AUTO_FREE char *setting = tb_buf_take(&line);
-        status = read_setting(&reading, tb_trim(setting));
+        if (read_setting(&reading, tb_trim(setting)) < 0 && bad_line == 0) {
+            bad_line = reading.line;
+            reading.problem = &later_problems;
+        }
     }
     tb_strv_done(&reading.seen);
-    return status < 0 ? reading.line : 0;
+    return bad_line;
 }
 
 void config_done(struct config *config)
@@ -245,5 +288,6 @@ void config_done(struct config *config)
     free(config->directory);
     free(config->user);
     tb_strv_done(&config->environment);
+    tb_strv_done(&config->requires);
     *config = (struct config){0};
 }

@@ -2,8 +2,11 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static const char *const stop_modes[] = {
     [TB_STOP_CONFIRMED] = "confirmed", [TB_STOP_EAGER] = "eager", [TB_STOP_NEVER] = "never"};
@@ -44,6 +47,7 @@ const struct tb_flag tb_build_flags[] = {
     {"detach", NULL, "Run as a systemd service", FIELD(switch, detach)},
     {"name", "NAME", "Name the run and its service", FIELD(text, name)},
     {"queue", NULL, "Wait for other builds to finish first", FIELD(switch, queue)},
+    {"queue-timeout", "TIME", "Give up waiting for them after this time", FIELD(duration, queue_timeout_ms)},
     {"config", "FILE", "Read the command and its options from FILE", FIELD(text, config)},
     {"rules", "DIR", "Add the *.rules and *.pkg files in DIR", FIELD(text, rules)},
     {"sysroot", "DIR", "Read the board's and the toolkit's files below DIR", FIELD(text, sysroot)},
@@ -97,11 +101,47 @@ void tb_options_add_words(const struct tb_options *options, struct tb_strv *word
     }
 }
 
+static int report_error(const char *path)
+{
+    TB_AUTO_FREE char *copy = tb_strdup(path);
+    struct stat info;
+    bool is_special = stat(path, &info) == 0 && !S_ISREG(info.st_mode);
+
+    if (is_special && S_ISDIR(info.st_mode))
+        return EISDIR;
+    return access(is_special ? path : dirname(copy), W_OK) < 0 ? errno : 0;
+}
+
+static int folder_error(const char *path)
+{
+    struct stat info;
+
+    return stat(path, &info) < 0 ? errno : S_ISDIR(info.st_mode) ? 0 : ENOTDIR;
+}
+
+/* Better now than after ten hours. */
+int tb_options_check(const struct tb_options *options, struct tb_buf *problem)
+{
+    int error = 0;
+
+    if (options->report && (error = report_error(options->report)) != 0)
+        tb_buf_printf(problem, "cannot write the report to %s: %s", options->report, strerror(error));
+    else if (options->sysroot && (error = folder_error(options->sysroot)) != 0)
+        tb_buf_printf(problem, "cannot use %s as the sysroot: %s", options->sysroot, strerror(error));
+    return -error;
+}
+
 void tb_options_done(struct tb_options *options)
 {
     for (const struct tb_flag *flag = tb_build_flags; flag->name; flag++)
         if (flag->type == &tb_flag_text)
             free(*(char **)((char *)options + flag->offset));
+    for (size_t i = 0; i < options->required_count; i++) {
+        free(options->required[i].name);
+        close(options->required[i].record_fd);
+    }
+    free(options->required);
+    free(options->prepare);
     tb_strv_done(&options->command);
     tb_strv_done(&options->given);
     tb_options_init(options);

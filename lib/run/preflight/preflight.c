@@ -1,6 +1,7 @@
 #include "preflight.h"
 
 #include <stdlib.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 void add_with_vars(struct tb_strv *words, char *const *command, size_t start, const struct tb_strv *assignments)
@@ -73,12 +74,14 @@ void preflight_make_plan(struct preflight *preflight)
     const struct tb_options *options = preflight->options;
     TB_CLEANUP(tb_strv_done) struct tb_strv inherited = {0};
     struct tb_signature *signatures = tb_packages_signatures(preflight->packages);
+    /* A build that has a name is likely to be compared with its other runs. */
     struct tb_facts_query query = {.command = preflight->typed.items,
                                    .vars = &inherited,
                                    .overrides = preflight->fixes.vars.items,
                                    .sysroot = options->sysroot,
                                    .signatures = signatures,
-                                   .probing = preflight->inspecting ? TB_PROBE_ALWAYS : TB_PROBE_FOR_TORCH};
+                                   .probing =
+                                       preflight->inspecting || options->name ? TB_PROBE_ALWAYS : TB_PROBE_FOR_TORCH};
     struct tb_plan_request request = {.packages = preflight->packages,
                                       .no_env = options->no_env || sudo_is_strict(preflight),
                                       .gated = !options->no_gate,
@@ -94,6 +97,18 @@ void preflight_make_plan(struct preflight *preflight)
     free(signatures);
 }
 
+/* A package that the installer fetches has nothing to do with the checkout that the command runs in. */
+static void read_origin(struct preflight *preflight)
+{
+    const struct tb_source *source = &preflight->facts.source;
+    struct utsname system;
+
+    if (uname(&system) == 0)
+        tb_vars_set(&preflight->origin, "host", system.nodename);
+    if (source->path || source->project == TB_PROJECT_OTHER)
+        tb_read_revision(preflight->tree, &preflight->vars, &preflight->origin);
+}
+
 void preflight_init(struct preflight *preflight, const struct tb_options *options, const struct tb_packages *packages,
                     bool inspecting)
 {
@@ -103,6 +118,7 @@ void preflight_init(struct preflight *preflight, const struct tb_options *option
     tb_strv_add_all(&preflight->typed, options->command.items);
     preflight_make_plan(preflight);
     preflight->tree = tb_strdup(facts->source.path ? facts->source.path : facts->command.directory);
+    read_origin(preflight);
 }
 
 void preflight_done(struct preflight *preflight)
@@ -111,6 +127,7 @@ void preflight_done(struct preflight *preflight)
         close(preflight->lock);
     drop_plan(preflight);
     tb_strv_done(&preflight->typed);
+    tb_strv_done(&preflight->origin);
     tb_strv_done(&preflight->fixes.vars);
     tb_strv_done(&preflight->repairs);
     tb_strv_done(&preflight->configure);
@@ -128,6 +145,7 @@ void preflight_describe(const struct preflight *preflight, struct tb_run_result 
     tb_strv_done(&result->repairs);
     tb_plan_done(&result->plan);
     tb_facts_list(&preflight->facts, &result->facts);
+    tb_strv_add_all(&result->facts, preflight->origin.items);
     tb_strv_add_all(&result->repairs, preflight->repairs.items);
     tb_plan_add_build_variables(&result->plan.vars, &plan->vars);
     for (size_t i = 0; i < plan->change_count; i++)

@@ -15,6 +15,7 @@ struct preflight {
     struct tb_strv repairs;        /* made so far, in words */
     struct tb_strv configured;     /* the commands that remedies have run, each as one text */
     bool refreshed_cache, retried; /* by a remedy */
+    struct tb_strv origin;         /* the facts `host`, `commit` and `dirty`, from before any repair */
     int lock;                      /* or -1 */
 
     /* These last until the next remedy */

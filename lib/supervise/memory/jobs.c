@@ -1,6 +1,5 @@
 /* The list of jobs. */
 #include "jobs.h"
-#include "../monitor/eta.h"
 #include "stats.h"
 
 #include <stdlib.h>

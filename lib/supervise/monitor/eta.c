@@ -11,11 +11,6 @@ static double fraction_of(struct tb_progress progress)
     return progress.total > 0 ? (double)progress.done / progress.total : progress.percent / 100.0;
 }
 
-uint64_t tb_job_weight_ms(uint64_t duration_ms, uint64_t peak_kib, uint64_t fair_share_kib)
-{
-    return fair_share_kib > 0 && peak_kib > fair_share_kib ? duration_ms * peak_kib / fair_share_kib : duration_ms;
-}
-
 void tb_work_add_running(struct tb_work *work, const struct tb_job *job, uint64_t fair_share_kib)
 {
     work->begun_ms += tb_job_weight_ms(TB_MIN(job->worked_ms, job->remembered_ms), job->remembered_kib, fair_share_kib);

@@ -22,8 +22,6 @@ struct tb_pace {
     struct tb_work first_work;
 };
 
-/* A job that takes more than a job's fair share of memory keeps others from running, and weighs so much more. */
-uint64_t tb_job_weight_ms(uint64_t duration_ms, uint64_t peak_kib, uint64_t fair_share_kib);
 void tb_work_add_running(struct tb_work *work, const struct tb_job *job, uint64_t fair_share_kib);
 struct tb_time_left tb_pace_update(struct tb_pace *pace, struct tb_progress progress, struct tb_work work,
                                    uint64_t now_ms);

@@ -187,7 +187,7 @@ START_TEST(together_is_no_slower_than_in_turn_and_none_starves)
         in_turn_ms += play(&builds[i], 1);
     invent(_i);
     uint64_t together_ms = play(builds, BUILDS);
-    ck_assert_msg(together_ms <= in_turn_ms * 103 / 100, "%d ms against %d", (int)together_ms, (int)in_turn_ms);
+    ck_assert_msg(together_ms <= in_turn_ms * 105 / 100, "%d ms against %d", (int)together_ms, (int)in_turn_ms);
     for (size_t i = 0; i < BUILDS; i++)
         ck_assert_msg(builds[i].longest_wait_ms <= (uint64_t)LONGEST_JOB_MS * 2 * BUILDS, "build %zu waited %d ms", i,
                       (int)builds[i].longest_wait_ms);

@@ -58,7 +58,7 @@ static size_t count_after_a_run(void)
 
     ck_assert_int_eq(create(NULL, "/src", &record), 0);
     tb_record_free(record);
-    tb_record_list(&folders);
+    tb_record_list(false, &folders);
     size_t count = folders.count;
     tb_strv_done(&folders);
     return count;
@@ -77,7 +77,7 @@ static pid_t start_run(char **ret_folder)
         _exit(EXIT_FAILURE);
     }
     ck_assert_int_eq(waitpid(child, NULL, WUNTRACED), child);
-    ck_assert_int_eq(tb_record_find("live", ret_folder), 0);
+    ck_assert_int_eq(tb_record_find((struct tb_record_query){"live"}, ret_folder), 0);
     return child;
 }
 
@@ -207,14 +207,14 @@ START_TEST(a_name_finds_its_newest_run_among_services_too)
     put_record("tbuild/runs/by-hand", 30, 0);
     put_record("system/users/builder/runs/service", 10, 0);
     put_record("system/runs/as-root", 20, 0);
-    ck_assert_int_eq(tb_record_find("nightly", &folder), 0);
+    ck_assert_int_eq(tb_record_find((struct tb_record_query){"nightly"}, &folder), 0);
     ck_assert_str_eq(folder, "system/users/builder/runs/service");
     free(folder);
-    ck_assert_int_eq(tb_record_find("as-root", &folder), 0);
+    ck_assert_int_eq(tb_record_find((struct tb_record_query){"as-root"}, &folder), 0);
     ck_assert_str_eq(folder, "system/runs/as-root");
     free(folder);
-    ck_assert_int_eq(tb_record_find("night", &folder), -ENOENT);
-    ck_assert_int_eq(tb_record_find_live("nightly", &folder), -ENOENT);
+    ck_assert_int_eq(tb_record_find((struct tb_record_query){"night"}, &folder), -ENOENT);
+    ck_assert_int_eq(tb_record_find((struct tb_record_query){"nightly", true}, &folder), -ENOENT);
 }
 END_TEST
 

@@ -55,7 +55,8 @@ static const struct {
      "{'level':'refusal','text':'Too new','remedy':'Use CUDA 9'}]}}",
      "tbuild: build refused\n"
      "  cause:  Too new\n"
-     "  try:    Use CUDA 9\n"},
+     "  try:    Use CUDA 9\n"
+     "  warn:   w\n"},
     {"{'outcome':'failed','seconds':11520,'progress':{'percent':50,'done':2,'total':4},'target':'a.o','log':'/l',"
      "'cause':{'line':9,'text':'h.h:1:1: error: \\u001b[2Jx','count':3,'context':[{'line':7,'text':'a.c:5:1:   "
      "required from here'},"

@@ -35,12 +35,12 @@ START_TEST(those_who_came_first_go_first)
 
     ck_assert_int_eq(tb_queue_join(".", &place), 0);
     pid_t later = join_as_another();
-    ck_assert_uint_eq(tb_queue_ahead(&place), 2);
+    ck_assert_uint_eq(tb_queue_ahead(&place, &(pid_t){0}), 2);
     end(second);
-    ck_assert_uint_eq(tb_queue_ahead(&place), 1);
+    ck_assert_uint_eq(tb_queue_ahead(&place, &(pid_t){0}), 1);
     end(first);
     pid_t last = join_as_another(); /* it must not take the place that was freed */
-    ck_assert_uint_eq(tb_queue_ahead(&place), 0);
+    ck_assert_uint_eq(tb_queue_ahead(&place, &(pid_t){0}), 0);
     end(later);
     end(last);
     tb_queue_leave(&place);
@@ -55,7 +55,9 @@ START_TEST(a_build_within_a_build_does_not_wait_for_it)
     ck_assert_int_eq(tb_queue_join(".", &outer), 0);
     pid_t child = fork();
     if (child == 0)
-        _exit(tb_queue_join(".", &inner) == 0 && inner.ticket > outer.ticket && tb_queue_ahead(&inner) == 0 ? 0 : 1);
+        _exit(tb_queue_join(".", &inner) == 0 && inner.ticket > outer.ticket && tb_queue_ahead(&inner, &(pid_t){0}) == 0
+                  ? 0
+                  : 1);
     ck_assert_int_eq(waitpid(child, &status, 0), child);
     ck_assert_int_eq(status, 0);
     tb_queue_leave(&outer);

@@ -1,0 +1,147 @@
+/* What a build was made from and what it made: the commit, ccache's counts, and the wheels. */
+#include "../probe.h"
+#include "tbuild/facts.h"
+
+#include <glob.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { QUICK_MS = 2000, CHECKSUM_MS = 600000, SHA256_LENGTH = 64, MOST_WHEELS = 200 };
+
+static const char *const wheel_folders[] = {".", "dist", "wheelhouse", "wheels"};
+
+static void start(struct probe *probe, const struct tb_strv *vars, const char *folder, unsigned limit_ms,
+                  const char **words)
+{
+    TB_AUTO_FREE char *program = tb_find_program(words[0], tb_vars_get(vars, "PATH"));
+
+    words[0] = program;
+    probe_start(probe, &(struct probe_setting){vars, folder, limit_ms}, words);
+}
+
+static bool is_in_checkout(const char *folder)
+{
+    for (size_t length = strlen(folder); length > 0; length--) {
+        TB_AUTO_FREE char *path = tb_format("%.*s/.git", (int)length, folder);
+
+        if (strchr("/", folder[length]) && access(path, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Without the first option, git would write its index. Looking into every submodule would take seconds. */
+void tb_read_revision(const char *folder, const struct tb_strv *vars, struct tb_strv *facts)
+{
+    TB_CLEANUP(probe_done) struct probe head = {0}, status = {0};
+
+    if (!is_in_checkout(folder))
+        return;
+    start(&head, vars, folder, QUICK_MS, (const char *[]){"git", "rev-parse", "--verify", "-q", "HEAD", NULL});
+    start(&status, vars, folder, QUICK_MS,
+          (const char *[]){"git", "--no-optional-locks", "-c", "core.fsmonitor=", "status", "--porcelain=v2",
+                           "--branch", "--untracked-files=no", "--ignore-submodules=dirty", NULL});
+    const char *commit = probe_answer(&head), *changes = probe_answer(&status);
+    size_t length = strspn(commit, "0123456789abcdef");
+    if (length < 40)
+        return;
+    tb_strv_take(facts, tb_format("commit=%.*s", (int)length, commit));
+    if (strstr(changes, "# branch.oid"))
+        tb_vars_set(facts, "dirty",
+                    strstr(changes, "\n1 ") || strstr(changes, "\n2 ") || strstr(changes, "\nu ") ? "true" : "false");
+}
+
+static uint64_t counter(const char *table, const char *name)
+{
+    TB_AUTO_FREE char *key = tb_format("\n%s\t", name);
+    const char *row = strstr(table, key);
+
+    return row ? strtoull(row + strlen(key), NULL, 10) : 0;
+}
+
+bool tb_read_ccache_counts(const struct tb_strv *vars, struct tb_ccache_counts *ret)
+{
+    TB_CLEANUP(probe_done) struct probe probe = {0};
+    TB_CLEANUP(tb_strv_done) struct tb_strv own_vars = {0};
+
+    tb_strv_add_all(&own_vars, vars->items);
+    tb_vars_set(&own_vars, "CCACHE_TEMPDIR", "/tmp"); /* or it would make one, even for a build that never uses it */
+    start(&probe, &own_vars, NULL, QUICK_MS, (const char *[]){"ccache", "--print-stats", NULL});
+    const char *table = probe_answer(&probe);
+    if (!*table)
+        return false;
+    *ret = (struct tb_ccache_counts){counter(table, "direct_cache_hit") + counter(table, "preprocessed_cache_hit"),
+                                     counter(table, "cache_miss")};
+    return true;
+}
+
+static bool is_listed(const struct tb_artifacts *artifacts, const char *path)
+{
+    for (size_t i = 0; i < artifacts->count; i++)
+        if (tb_equal(artifacts->items[i].path, path))
+            return true;
+    return false;
+}
+
+static void add_if_new(const char *found, const struct tb_wheel_search *search, struct tb_artifacts *artifacts)
+{
+    TB_CLEANUP(probe_done) struct probe probe = {0};
+    TB_AUTO_FREE char *path = realpath(found, NULL);
+    struct stat info;
+
+    if (!path || stat(path, &info) < 0 || !S_ISREG(info.st_mode) || is_listed(artifacts, path) ||
+        (uint64_t)info.st_ctim.tv_sec * 1000 + info.st_ctim.tv_nsec / 1000000 < search->since_ms)
+        return;
+    start(&probe, search->vars, NULL, CHECKSUM_MS, (const char *[]){"sha256sum", path, NULL});
+    const char *sum = probe_answer(&probe);
+    sum += *sum == '\\'; /* which marks a name that it has escaped */
+    artifacts->items = tb_resize(artifacts->items, artifacts->count + 1, sizeof *artifacts->items);
+    artifacts->items[artifacts->count++] = (struct tb_artifact){
+        tb_strdup(path), info.st_size, strlen(sum) > SHA256_LENGTH ? tb_strndup(sum, SHA256_LENGTH) : NULL};
+}
+
+static void search_below(const char *base, const struct tb_wheel_search *search, struct tb_artifacts *artifacts)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf escaped = {0};
+
+    for (const char *at = base; *at; at++)
+        tb_buf_printf(&escaped, strchr("*?[\\", *at) ? "\\%c" : "%c", *at);
+    for (size_t i = 0; i < TB_COUNT(wheel_folders); i++) {
+        TB_AUTO_FREE char *pattern = tb_format("%s/%s/*.whl", tb_buf_text(&escaped), wheel_folders[i]);
+        glob_t found = {0};
+
+        glob(pattern, 0, NULL, &found);
+        for (size_t j = 0; j < found.gl_pathc && artifacts->count < MOST_WHEELS; j++)
+            add_if_new(found.gl_pathv[j], search, artifacts);
+        globfree(&found);
+    }
+}
+
+void tb_find_wheels(const struct tb_wheel_search *search, struct tb_artifacts *artifacts)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv words = {0};
+
+    tb_strv_add(&words, ".");
+    tb_strv_add(&words, search->tree);
+    for (char *const *word = search->command; *word; word++) {
+        tb_strv_add(&words, strchr(*word, '=') ? strchr(*word, '=') + 1 : *word);
+        tb_strv_split(&words, *word, " \t\n=;&|()\"'");
+    }
+    for (size_t i = 0; i < words.count; i++) {
+        TB_AUTO_FREE char *base = tb_format("%s/%s", *words.items[i] == '/' ? "" : search->directory, words.items[i]);
+
+        if (access(base, X_OK) == 0)
+            search_below(base, search, artifacts);
+    }
+}
+
+void tb_artifacts_done(struct tb_artifacts *artifacts)
+{
+    for (size_t i = 0; i < artifacts->count; i++) {
+        free(artifacts->items[i].path);
+        free(artifacts->items[i].sha256);
+    }
+    free(artifacts->items);
+    *artifacts = (struct tb_artifacts){0};
+}

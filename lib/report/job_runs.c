@@ -1,0 +1,138 @@
+#include "job_runs.h"
+
+#include <string.h>
+
+enum { NOTABLE_PERCENT = 2, MOST_LANES = 4096 };
+
+struct span {
+    uint64_t from_ms, until_ms;
+    size_t run;
+};
+
+static int by_start(const void *left, const void *right)
+{
+    const struct span *a = left, *b = right;
+
+    return (a->from_ms > b->from_ms) - (a->from_ms < b->from_ms);
+}
+
+unsigned *job_runs_lanes(const struct tb_run_result *result, bool of_waits)
+{
+    struct span *spans = tb_alloc(result->job_run_count * sizeof *spans);
+    unsigned *lanes = tb_alloc(result->job_run_count * sizeof *lanes);
+    uint64_t *free_from_ms = tb_alloc(MOST_LANES * sizeof *free_from_ms);
+
+    for (size_t i = 0; i < result->job_run_count; i++) {
+        const struct tb_job_run *run = &result->job_runs[i];
+
+        spans[i] = of_waits ? (struct span){run->asked_ms, run->admitted_ms, i}
+                            : (struct span){run->admitted_ms, run->ended_ms, i};
+    }
+    qsort(spans, result->job_run_count, sizeof *spans, by_start);
+    for (const struct span *span = spans; span < spans + result->job_run_count; span++) {
+        unsigned lane = 0;
+
+        while (lane + 1 < MOST_LANES && free_from_ms[lane] > span->from_ms)
+            lane++;
+        free_from_ms[lane] = span->until_ms;
+        lanes[span->run] = lane;
+    }
+    free(free_from_ms);
+    free(spans);
+    return lanes;
+}
+
+static int by_folder(const void *a, const void *b)
+{
+    return strcmp(((const struct folder_time *)a)->folder, ((const struct folder_time *)b)->folder);
+}
+
+static int longest_first(const void *left, const void *right)
+{
+    const struct folder_time *a = left, *b = right;
+
+    return a->worked_ms != b->worked_ms ? (a->worked_ms < b->worked_ms ? 1 : -1) : by_folder(a, b);
+}
+
+struct folder_time *job_runs_by_folder(const struct tb_run_result *result, size_t *ret_count)
+{
+    struct folder_time *times = tb_alloc(result->job_run_count * sizeof *times);
+    size_t count = 0;
+
+    for (size_t i = 0; i < result->job_run_count; i++) {
+        const struct tb_job_run *run = &result->job_runs[i];
+        size_t length = tb_less(tb_basename(run->file) - run->file, 1);
+
+        times[i] = (struct folder_time){length > 0 ? tb_strndup(run->file, length) : tb_strdup("."), run->worked_ms,
+                                        run->end != TB_JOB_EVICTED};
+    }
+    qsort(times, result->job_run_count, sizeof *times, by_folder);
+    for (size_t i = 0; i < result->job_run_count; i++) {
+        if (count == 0 || by_folder(&times[count - 1], &times[i]) != 0) {
+            times[count++] = times[i];
+            continue;
+        }
+        times[count - 1].worked_ms += times[i].worked_ms;
+        times[count - 1].jobs += times[i].jobs;
+        free(times[i].folder);
+    }
+    qsort(times, count, sizeof *times, longest_first);
+    *ret_count = count;
+    return times;
+}
+
+/* A path outside the tree may lead through any folder, so there only the file's own name counts. */
+static bool is_test(const char *file)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv folders = {0};
+    const char *name = tb_basename(file);
+    bool found = tb_after(name, "test_") || strstr(name, "_test.") || strstr(name, "_benchmark.");
+
+    tb_strv_split(&folders, *file == '/' ? "" : file, "/");
+    for (size_t i = 0; i + 1 < folders.count; i++)
+        found |= tb_is_one_of(folders.items[i], "test tests unittests benchmark benchmarks");
+    return found;
+}
+
+static size_t count_gpus(const struct tb_run_result *result)
+{
+    TB_CLEANUP(tb_strv_done) struct tb_strv archs = {0};
+
+    if (tb_vars_get(&result->facts, "gpu_archs"))
+        tb_strv_split(&archs, tb_vars_get(&result->facts, "gpu_archs"), ";");
+    return archs.count;
+}
+
+static void add_saving(struct tb_strv *savings, uint64_t ms, uint64_t whole_ms, const char *of, const char *text)
+{
+    if (ms >= 1000 && ms * 100 >= whole_ms * NOTABLE_PERCENT && whole_ms > 0)
+        tb_strv_take(savings, tb_format("%s (%.0f%% of %s) %s", tb_duration_label(ms).text,
+                                        TB_MIN(100.0 * ms / whole_ms, 100), of, text));
+}
+
+void job_runs_add_savings(const struct tb_run_result *result, struct tb_strv *savings)
+{
+    uint64_t all_ms = 0, tests_ms = 0, other_archs_ms = 0, evicted_ms = 0, run_ms = TB_MAX(result->duration_ms, 0);
+    size_t gpus = count_gpus(result);
+
+    for (const struct tb_job_run *run = result->job_runs; run < result->job_runs + result->job_run_count; run++) {
+        all_ms += run->worked_ms;
+        if (run->end == TB_JOB_EVICTED)
+            evicted_ms += run->worked_ms;
+        else if (is_test(run->file))
+            tests_ms += run->worked_ms;
+        else if (gpus > 0 && run->gpu_archs > gpus)
+            other_archs_ms += run->worked_ms * (run->gpu_archs - gpus) / run->gpu_archs;
+    }
+    add_saving(savings, tests_ms, all_ms, "the jobs' time",
+               tb_equal(tb_vars_get(&result->facts, "project"), "pytorch")
+                   ? "went on tests and benchmarks. BUILD_TEST=0 leaves most of them out."
+                   : "went on tests and benchmarks. The project may have a switch that leaves them out.");
+    add_saving(savings, other_archs_ms, all_ms, "the jobs' time",
+               "went on GPU architectures that this machine lacks, if each took as long as the others.");
+    add_saving(savings, evicted_ms, all_ms, "the jobs' time",
+               "went on jobs that had to start over. The next build knows their sizes.");
+    add_saving(savings, result->stats.held_ms, run_ms, "the run",
+               "passed with a job held back. More memory, or fewer programs beside the build, would let more run.");
+    add_saving(savings, result->stats.heat.lost_ms, run_ms, "the run", "was lost to heat. See to the cooling.");
+}
