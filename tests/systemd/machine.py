@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 Done = subprocess.CompletedProcess[str]
+STAGE = Path.cwd()
 HOME = Path("/home/user")
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 USER_MANAGER = "user@1000.service"

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from machine import (AS_USER, BOOT_ID, HELD, HOME, USER_MANAGER, Build, Disk, drop_in, install, journal, login,
                      pretend_to_reboot, run, show, wait_for, write)
+from nights import Nights as Nights
+from pressure import Pressure as Pressure
 
 setUpModule = install
 

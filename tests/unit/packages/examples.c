@@ -135,6 +135,7 @@ static void describe_machine(struct tb_facts *facts, const struct machine *machi
     facts->python = (struct tb_python){.path = "/python",
                                        .version = TB_V(3, 12),
                                        .has_torch = true,
+                                       .torch = TB_V(2, 6),
                                        .torch_lacks_cuda = !machine->torch_cuda,
                                        .torch_cuda = tb_version_parse(machine->torch_cuda),
                                        .torch_rocm = machine->amd_gpu ? TB_V(6, 4) : 0,
