@@ -61,6 +61,7 @@ struct tb_process {
     char name[16];
     int parent_index;  /* in a tree; -1 for a child of the root */
     bool has_children; /* in a tree */
+    bool is_served;    /* in a tree: a server has started it, or an ancestor of it */
 };
 
 /* The live descendants of one process, parents before their children. sccache's server, which other builds may use, is
@@ -80,9 +81,8 @@ int tb_scanner_find(const struct tb_scanner *scanner, pid_t pid);        /* as t
 /* From now on, new children of the caller count as the root's: those that it adopts if the root dies. */
 void tb_scanner_include_adopted(struct tb_scanner *scanner);
 void tb_scanner_set_root(struct tb_scanner *scanner, pid_t root); /* one that has started since the last scan */
-/* A process that a server has started for the build counts as the root's child. It must have no children yet. */
-void tb_scanner_add_guest(struct tb_scanner *scanner, pid_t pid);
-void tb_scanner_remove_guest(struct tb_scanner *scanner, pid_t pid);
+/* From now on, a child of sccache's server counts as the root's if this text is in its variables. */
+void tb_scanner_include_served(struct tb_scanner *scanner, const char *mark);
 void tb_scanner_free(struct tb_scanner *scanner);
 
 int tb_tree_find(const struct tb_tree *tree, pid_t pid); /* its index, or -1 */

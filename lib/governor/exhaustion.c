@@ -5,6 +5,7 @@
 enum {
     WAIT_STEP_MS = 30000, /* each wait that brings no room is so much longer than the one before */
     MOST_VAIN_WAITS = 10,
+    MOST_RERUNS = 2,
     LONGEST_BACKOFF_MS = 60000,
 };
 
@@ -33,13 +34,27 @@ static uint64_t draw_backoff_ms(struct tb_governor *governor, const struct tb_jo
     return (governor->seed >> 33) % (TB_MIN(2 * job->worked_ms, LONGEST_BACKOFF_MS) + 1);
 }
 
-static void step_back(struct tb_governor *governor, struct tb_job *job, enum tb_hold hold)
+static void await_room(struct tb_governor *governor, struct tb_job *job, enum tb_hold hold)
 {
     job->awaits.capacity_kib = job->rss_kib + job->rss_kib / 8;
     job->awaits.from_ms = governor->now_ms + draw_backoff_ms(governor, job);
     job->awaits.until_ms = governor->now_ms + (uint64_t)WAIT_STEP_MS * (job->vain_waits + 1);
     job->hold = hold;
-    state_order(governor, job, TB_ORDER_EVICT);
+}
+
+/* A kill that others have brought about does not count against the job. */
+bool tb_governor_killed(struct tb_governor *governor, struct tb_job *job, uint64_t now_ms)
+{
+    if (governor->headroom.machine_is_short && may_fit_idle_machine(governor) && job->reruns > 0 &&
+        job->vain_waits < MOST_VAIN_WAITS)
+        await_room(governor, job, TB_HOLD_OTHER_PROGRAMS);
+    else if (job->reruns == MOST_RERUNS)
+        return false;
+    else
+        job->reruns++;
+    governor->totals.reruns++;
+    tb_governor_cleared(governor, job, now_ms);
+    return true;
 }
 
 void exhaustion_face(struct tb_governor *governor)
@@ -61,6 +76,7 @@ void exhaustion_face(struct tb_governor *governor)
     } else if (biggest->restartable && !is_for_peers && biggest->vain_waits >= MOST_VAIN_WAITS) {
         state_order(governor, biggest, TB_ORDER_NO_ROOM);
     } else if (biggest->restartable) {
-        step_back(governor, biggest, is_for_peers ? TB_HOLD_PEERS : TB_HOLD_OTHER_PROGRAMS);
+        await_room(governor, biggest, is_for_peers ? TB_HOLD_PEERS : TB_HOLD_OTHER_PROGRAMS);
+        state_order(governor, biggest, TB_ORDER_EVICT);
     }
 }

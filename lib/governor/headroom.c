@@ -100,6 +100,7 @@ void tb_headroom_update(struct tb_headroom *headroom, const struct tb_memory *me
     uint64_t reserve_kib = TB_MAX(machine_reserve_kib(memory), floor_kib + machine_reserve_kib(memory) / 2);
     int64_t spare_kib = (int64_t)memory->available_kib - (int64_t)reserve_kib;
 
+    headroom->machine_is_short = spare_kib < 0;
     headroom->total_kib = memory->total_kib;
     headroom->margin_kib = reserve_kib - floor_kib;
     if (memory->limit_kib) {

@@ -11,6 +11,7 @@ struct tb_headroom {
     uint64_t total_kib;
     uint64_t margin_kib;    /* how much of the reserve can be eaten before something kills a job */
     uint64_t rest_until_ms; /* no job may run before, or systemd-oomd would end the build */
+    bool machine_is_short;  /* and not just a cgroup */
     bool thrashing;
     bool exhausted; /* RAM and swap are both about to run out */
 

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_RERUNS = 2, TICK_MS = 10 };
+enum { TICK_MS = 10 };
 
 struct tb_governor *tb_governor_new(void (*obey)(void *, struct tb_job *, enum tb_order), void *data, uint64_t seed)
 {
@@ -153,16 +153,6 @@ void tb_governor_cleared(struct tb_governor *governor, struct tb_job *job, uint6
         place = &(*place)->next;
     job->next = *place;
     *place = job;
-}
-
-bool tb_governor_killed(struct tb_governor *governor, struct tb_job *job, uint64_t now_ms)
-{
-    if (job->reruns == MOST_RERUNS)
-        return false;
-    job->reruns++;
-    governor->totals.reruns++;
-    tb_governor_cleared(governor, job, now_ms);
-    return true;
 }
 
 static void observe_progress(struct tb_governor *governor, const struct tb_job *job)

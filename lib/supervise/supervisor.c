@@ -137,6 +137,7 @@ static int start_reaper(struct tb_supervisor *supervisor, char *const *command, 
         .aside_folder = supervisor->context.settings.record_folder,
         .private_fds = (int[]){server->listeners[TB_GATE_ABSTRACT].fd, server->listeners[TB_GATE_IN_TMP].fd},
         .private_count = supervisor->gate ? TB_GATE_ROUTES : 0,
+        .mark = supervisor->gate ? server->name : NULL,
         .private_file = supervisor->gate ? server->file.sun_path : NULL,
     };
     return tb_reaper_start(&settings, &supervisor->attempt.reaper);
@@ -238,6 +239,7 @@ void tb_supervisor_run(struct tb_supervisor *supervisor, char *const *command, c
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     attempt->scanner = tb_scanner_new(0);
     tb_scanner_include_adopted(attempt->scanner);
+    tb_scanner_include_served(attempt->scanner, supervisor->gate ? supervisor->server.name : NULL);
     int status = start_reaper(supervisor, command, vars);
     if (status == 0)
         supervise(supervisor, diagnoser);

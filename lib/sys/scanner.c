@@ -4,9 +4,12 @@
 
 #include <dirent.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-enum { OUTSIDER = -1 /* and so the parent index of a guest */, UNDECIDED = -2, UNVISITED = -3 };
+enum { OUTSIDER = -1, UNDECIDED = -2, UNVISITED = -3, SERVER = -4 };
+
+static const char server_variable[] = "SCCACHE_START_SERVER=";
 
 struct entry {
     pid_t pid;
@@ -18,8 +21,7 @@ struct tb_scanner {
     pid_t root, adopter;
     struct entry *entries; /* sorted by pid */
     size_t count;
-    pid_t *guests;
-    size_t guest_count;
+    const char *mark;
     struct tb_tree tree;
     size_t tree_capacity;
 };
@@ -54,13 +56,13 @@ static void list_entries(struct tb_scanner *scanner)
     for (struct dirent *file; proc && (file = readdir(proc));) {
         pid_t pid = strtol(file->d_name, NULL, 10);
         const struct entry *known = find_entry(scanner, pid);
-        bool outsider = known && known->inode == file->d_ino && known->place == OUTSIDER;
+        bool outsider = known && known->inode == file->d_ino && (known->place == OUTSIDER || known->place == SERVER);
 
         if (pid <= 0)
             continue;
         if (count == capacity)
             entries = tb_resize(entries, capacity *= 2, sizeof *entries);
-        entries[count++] = (struct entry){pid, file->d_ino, outsider ? OUTSIDER : UNVISITED};
+        entries[count++] = (struct entry){pid, file->d_ino, outsider ? known->place : UNVISITED};
     }
     if (proc)
         closedir(proc);
@@ -82,22 +84,15 @@ static int add_to_tree(struct tb_scanner *scanner, const struct tb_process *proc
     return tree->count++;
 }
 
-static size_t find_guest(const struct tb_scanner *scanner, pid_t pid)
-{
-    size_t at = 0;
-
-    while (at < scanner->guest_count && scanner->guests[at] != pid)
-        at++;
-    return at;
-}
-
-static bool is_shared_server(const struct tb_process *process)
+static bool has_in_variables(pid_t pid, const char *text)
 {
     TB_CLEANUP(tb_strv_done) struct tb_strv vars = {0};
+    bool found = false;
 
-    if (tb_equal(process->name, "sccache"))
-        tb_process_words(process->pid, "environ", &vars);
-    return tb_vars_get(&vars, "SCCACHE_START_SERVER") != NULL;
+    tb_process_words(pid, "environ", &vars);
+    for (size_t i = 0; i < vars.count && !found; i++)
+        found = strstr(vars.items[i], text) != NULL;
+    return found;
 }
 
 /* Places the parent first. One that exits in the middle of the scan leaves its child undecided until the next. */
@@ -110,14 +105,24 @@ static int place(struct tb_scanner *scanner, struct entry *entry) /* NOLINT(misc
     entry->place = UNDECIDED;
     if (tb_process_read(entry->pid, &process) < 0 || process.state == 'Z' || process.state == 'X')
         return UNDECIDED;
-    if (entry->pid == scanner->root || process.parent == 0 || is_shared_server(&process))
+    if (entry->pid == scanner->root || process.parent == 0)
         return entry->place = OUTSIDER;
-    if (process.parent != scanner->root && process.parent != scanner->adopter) {
-        process.parent_index = place(scanner, find_entry(scanner, process.parent));
-        if (process.parent_index >= 0)
-            scanner->tree.items[process.parent_index].has_children = true;
-        else if (process.parent_index != OUTSIDER || find_guest(scanner, entry->pid) == scanner->guest_count)
-            return entry->place = process.parent_index;
+    bool is_roots = process.parent == scanner->root || process.parent == scanner->adopter;
+    int parent = is_roots ? OUTSIDER : place(scanner, find_entry(scanner, process.parent));
+    if (parent == SERVER) { /* until its exec, the child has the server's variables */
+        process.is_served = scanner->mark && has_in_variables(entry->pid, scanner->mark) &&
+                            !has_in_variables(entry->pid, server_variable);
+        if (!process.is_served)
+            return UNDECIDED;
+    } else if (parent != UNDECIDED && tb_equal(process.name, "sccache") &&
+               has_in_variables(entry->pid, server_variable)) {
+        return entry->place = SERVER;
+    } else if (parent >= 0) {
+        process.parent_index = parent;
+        process.is_served = scanner->tree.items[parent].is_served;
+        scanner->tree.items[parent].has_children = true;
+    } else if (!is_roots) {
+        return entry->place = parent;
     }
     return entry->place = add_to_tree(scanner, &process);
 }
@@ -155,22 +160,9 @@ void tb_scanner_set_root(struct tb_scanner *scanner, pid_t root)
     scanner->root = root;
 }
 
-void tb_scanner_add_guest(struct tb_scanner *scanner, pid_t pid)
+void tb_scanner_include_served(struct tb_scanner *scanner, const char *mark)
 {
-    struct entry *entry = find_entry(scanner, pid);
-
-    scanner->guests = tb_resize(scanner->guests, scanner->guest_count + 1, sizeof pid);
-    scanner->guests[scanner->guest_count++] = pid;
-    if (entry && entry->place == OUTSIDER)
-        entry->place = UNDECIDED;
-}
-
-void tb_scanner_remove_guest(struct tb_scanner *scanner, pid_t pid)
-{
-    size_t at = find_guest(scanner, pid);
-
-    if (at < scanner->guest_count)
-        scanner->guests[at] = scanner->guests[--scanner->guest_count];
+    scanner->mark = mark;
 }
 
 void tb_scanner_free(struct tb_scanner *scanner)
@@ -178,7 +170,6 @@ void tb_scanner_free(struct tb_scanner *scanner)
     if (!scanner)
         return;
     free(scanner->entries);
-    free(scanner->guests);
     free(scanner->tree.items);
     free(scanner);
 }

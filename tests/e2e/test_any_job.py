@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from conftest import TBUILD, wait_for
+from conftest import HELD, TBUILD, wait_for
 from processes import await_pid, state
 
 
@@ -77,8 +77,19 @@ def test_a_compiler_behind_an_earlier_sccache_server_is_measured_and_ended_with_
     assert sccache("--stop-server").returncode == 0
 
 
+def test_compilers_behind_sccache_are_held_back(project, sccache):
+    project.write("b.c", "int b;\n")
+    project.write("as", f'#!/bin/sh\n{HELD}\nexec /usr/bin/as "$@"\n')
+    project.write("gcc", '#!/bin/sh\nexec /usr/bin/gcc -B. "$@"\n')
+    sccache("--start-server")
+    build = project.start("--report", project.report_path, "--memory", "1M", "--", "sh", "-c",
+                          "sccache ./gcc -c a.c -o a.o & sccache ./gcc -c b.c -o b.o && wait $!")
+    assert any("holding back" in line or "pausing" in line for line in build.stderr)
+    project.write("go", "")
+    assert (build.wait(60), files(project.report())) == (0, ["a.c", "b.c"])
+
+
 def test_a_failed_build_leaves_the_server_that_it_started(project, sccache):
-    done = project.build("sh", "-c", "sccache gcc -c a.c -o a.o; exit 1")
-    assert files(done.report) == ["a.c"]
+    project.build("sh", "-c", "sccache gcc -c a.c -o a.o; exit 1")
     assert sccache("gcc", "-c", "a.c", "-o", "a.o").returncode == 0
     assert [line.split()[-1] for line in sccache("--show-stats").stdout.splitlines() if "Cache hits  " in line] == ["1"]

@@ -57,7 +57,7 @@ class Nights(unittest.TestCase):
         for path, text in re.findall(r"```ini\n# (/etc/tbuild/\w+.conf)\n(.*?)```", (STAGE / "unattended.md").read_text(), re.S):
             write(path, text.replace("User=builder", "User=user"))
         for program in "git", "pip3":
-            write(f"/usr/local/bin/{program}", f'#!/bin/sh\necho "{program} $1 in ${{PWD##*/}}" >>~/calls\n')
+            write(f"/usr/local/bin/{program}", f'#!/bin/sh\n[ "$1" = --version ] || echo "{program} $1 in ${{PWD##*/}}" >>~/calls\n')
             os.chmod(f"/usr/local/bin/{program}", 0o755)
             self.addCleanup(os.unlink, f"/usr/local/bin/{program}")
         for tree in "pytorch", "vision":

@@ -17,11 +17,11 @@ COMPILER = "/usr/local/libexec/g++"
 
 
 def meminfo(key: str) -> int:
-    return next(int(line.split()[1]) for line in open("/proc/meminfo") if line.startswith(f"{key}:")) >> 10
+    return next(int(line.split()[1]) for line in Path("/proc/meminfo").read_text().splitlines() if line.startswith(f"{key}:")) >> 10
 
 
 def kernel_kills() -> str:
-    return next(line for line in open("/proc/vmstat") if line.startswith("oom_kill"))
+    return next(line for line in Path("/proc/vmstat").read_text().splitlines() if line.startswith("oom_kill"))
 
 
 class Contender:
@@ -90,7 +90,7 @@ class Pressure(unittest.TestCase):
         self.assert_succeed(large)
 
     def test_a_job_that_fits_no_idle_machine(self) -> None:
-        self.assertEqual(Contender("huge", 1.3, 1).start().report()["stop_reason"]["kind"], "job-too-big")
+        self.assertEqual(Contender("huge", 1.3, 1, 20).start().report()["stop_reason"]["kind"], "job-too-big")
 
     @unittest.skipUnless(shutil.which("earlyoom"), "needs earlyoom")
     def test_earlyoom(self) -> None:

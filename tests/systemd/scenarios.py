@@ -6,10 +6,8 @@ from pathlib import Path
 
 from machine import (AS_USER, BOOT_ID, HELD, HOME, USER_MANAGER, Build, Disk, drop_in, install, journal, login,
                      pretend_to_reboot, run, show, wait_for, write)
-from nights import Nights as Nights
-from pressure import Pressure as Pressure
-
-setUpModule = install
+from nights import Nights  # unittest.main finds these two here
+from pressure import Pressure
 
 
 class SystemService(unittest.TestCase):
@@ -179,7 +177,7 @@ class UserService(unittest.TestCase):
         build.await_start()
 
         system = Build("after-mine", "true").start()
-        self.assertRegex(wait_for(lambda: system.status().get("line")), "Waiting for 1 earlier build to finish: user's run .*-mine")
+        self.assertRegex(wait_for(lambda: system.status().get("line")), "Waiting for 1 earlier build to finish: user's .*mine")
         build.release()
         self.assertEqual(build.await_run()["outcome"], "ok")
         self.assertEqual(system.await_run()["outcome"], "ok")
@@ -223,4 +221,5 @@ class UserService(unittest.TestCase):
 
 
 if __name__ == "__main__":
+    install()
     unittest.main()

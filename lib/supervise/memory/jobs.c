@@ -9,11 +9,18 @@ enum { MEMORABLE_KIB = 64 << 10, MEMORABLE_MS = 250 };
 
 bool tb_job_owns(const struct job *job, const struct tb_tree *tree, int at)
 {
-    if (!job->wrapper)
-        return tb_process_is(&tree->items[at], &job->process);
+    bool is_itself = tb_process_is(&tree->items[at], &job->process);
+
+    if (!job->wrapper && (is_itself || !job->is_served))
+        return is_itself;
     while (at >= 0 && tree->items[at].parent != job->process.pid)
         at = tree->items[at].parent_index;
     return at >= 0;
+}
+
+bool tb_job_is_stopped(const struct job *job)
+{
+    return job->governed.state == TB_JOB_PAUSED || (job->is_served && job->governed.state == TB_JOB_WAITING);
 }
 
 void tb_job_signal(const struct job *job, const struct tb_tree *tree, int signal)
@@ -49,15 +56,13 @@ struct job *tb_job_add(struct tb_jobs *jobs, struct job model)
     job->next = jobs->list;
     jobs->list = job;
     count_worker(jobs, job, 1);
-    if (job->wrapper)
-        tb_scanner_add_guest(jobs->scanner, job->process.pid);
     tb_governor_add(jobs->governor, &job->governed, tb_now(jobs->context));
     return job;
 }
 
 void tb_job_clear(struct tb_jobs *jobs, struct job *job)
 {
-    if (job->governed.state == TB_JOB_PAUSED)
+    if (tb_job_is_stopped(job))
         tb_job_signal(job, jobs->tree, SIGCONT);
     tb_kill_tree_done(&job->eviction);
     tb_unfinished_drop(jobs->unfinished, job->ticket);
@@ -83,7 +88,7 @@ static void remember(struct tb_jobs *jobs, const struct job *job)
     jobs->done_ms += tb_job_weight_ms(job->governed.remembered_ms > 0 ? job->governed.remembered_ms : worked_ms,
                                       peak_kib, jobs->fair_share_kib);
     /* Remembered, they would count as work still to come. */
-    if (tb_is_configure_probe(job->file) || tb_is_configure_probe(job->output))
+    if (tb_is_configure_probe(job->file) || (job->output && tb_is_configure_probe(job->output)))
         return;
     stats->compiled_for_gpu |= job->targets_gpu;
     if (job->governed.threads < job->nvcc.threads) /* its next request will have them all again */
@@ -103,9 +108,9 @@ void tb_job_remove(struct tb_jobs *jobs, struct job *job, uint64_t peak_kib)
     tb_job_clear(jobs, job);
     tb_governor_remove(jobs->governor, &job->governed, peak_kib, tb_now(jobs->context));
     count_worker(jobs, job, -1);
-    if (job->wrapper) {
-        tb_scanner_remove_guest(jobs->scanner, job->process.pid);
+    if (job->wrapper)
         job->wrapper->data = NULL;
+    if (job->wrapper || job->is_served) {
         if (job->governed.state != TB_JOB_WAITING)
             tb_job_log(jobs, job, peak_kib > 0 ? TB_JOB_SUCCEEDED : TB_JOB_FAILED);
         if (peak_kib > 0)

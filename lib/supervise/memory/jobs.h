@@ -12,9 +12,10 @@
 struct job {
     struct tb_job governed; /* first, so that the governor's pointer is ours */
     struct job *next;
-    struct tb_process process; /* of a gated job, only the wrapper's pid */
+    struct tb_process process; /* where there is a wrapper, only its pid */
     struct tb_client *wrapper;
-    pid_t link; /* of an LTO worker: the wrapper of the job that it works for */
+    bool is_served; /* it is gated without a wrapper: served.c */
+    pid_t link;     /* of an LTO worker: the wrapper of the job that it works for */
     char *file, *output;
     uint64_t key;
     bool targets_gpu;
@@ -90,10 +91,14 @@ void tb_job_log(struct tb_jobs *jobs, struct job *job, int end);              /*
 struct job *tb_job_find(const struct tb_jobs *jobs, pid_t pid);
 /* Whether the process at this index is a part of the job. Its wrapper is not. */
 bool tb_job_owns(const struct job *job, const struct tb_tree *tree, int at);
+bool tb_job_is_stopped(const struct job *job); /* or should be */
 void tb_job_signal(const struct job *job, const struct tb_tree *tree, int signal);
 
 /* sample.c */
 void tb_jobs_sample(struct tb_jobs *jobs);
+
+/* served.c */
+struct job *tb_served_add_if_job(struct tb_jobs *jobs, const struct tb_process *process);
 
 /* peers.c */
 void tb_jobs_read_peers(struct tb_jobs *jobs);

@@ -148,10 +148,14 @@ void tb_jobs_obey(void *data, struct tb_job *governed, enum tb_order order)
 
     switch (order) {
     case TB_ORDER_ADMIT:
-        admit(jobs, job);
+        if (job->is_served)
+            tb_job_signal(job, jobs->tree, SIGCONT);
+        else
+            admit(jobs, job);
         break;
     case TB_ORDER_HOLD:
-        tb_gate_say(job->wrapper->fd, TB_GATE_WAIT);
+        if (!job->is_served)
+            tb_gate_say(job->wrapper->fd, TB_GATE_WAIT);
         tell_of(jobs, "holding back", job);
         break;
     case TB_ORDER_PAUSE:

@@ -22,8 +22,8 @@ static void remove_ended_ungated_jobs(struct tb_jobs *jobs)
 
         next = job->next;
         if (!job->wrapper && (at < 0 || !tb_process_is(&jobs->tree->items[at], &job->process)))
-            tb_job_remove(jobs, job, job->governed.peak_kib);
-        else if (!job->wrapper && jobs->tree->items[at].has_children)
+            tb_job_remove(jobs, job, TB_MAX(job->governed.peak_kib, 1));
+        else if (!job->governed.gated && !job->wrapper && jobs->tree->items[at].has_children)
             tb_job_remove(jobs, job, 0);
     }
 }
@@ -43,14 +43,14 @@ static struct job *add_if_ungated_job(struct tb_jobs *jobs, const struct tb_proc
 
 static void add_to_job(struct job *job, const struct tb_process *process, uint64_t kib)
 {
+    /* Again, after Ctrl-Z or a prompt, or for a child just forked. */
+    if (tb_job_is_stopped(job) && process->state != 'T')
+        tb_process_signal(process, SIGSTOP);
     if (job->governed.state == TB_JOB_WAITING)
         return;
     job->governed.rss_kib += kib;
     job->governed.cpu_ticks += process->cpu_ticks;
     job->governed.runnable |= process->state == 'R' || process->state == 'D';
-    /* Again, after Ctrl-Z or a prompt, or for a child just forked. */
-    if (job->governed.state == TB_JOB_PAUSED && process->state != 'T')
-        tb_process_signal(process, SIGSTOP);
 }
 
 /* Parents come before their children, so one pass hands each job down to its processes. */
@@ -74,6 +74,8 @@ static void measure(struct tb_jobs *jobs)
 
         if (!owners[i] && process->parent_index >= 0)
             owners[i] = owners[process->parent_index];
+        if (!owners[i] && process->is_served)
+            owners[i] = tb_served_add_if_job(jobs, process);
         if (!owners[i])
             owners[i] = add_if_ungated_job(jobs, process);
         if (owners[i] && !(owners[i]->wrapper && owners[i]->process.pid == process->pid))

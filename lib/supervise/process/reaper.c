@@ -62,6 +62,7 @@ static void end_build(const struct tb_reaper_settings *settings, int output_fd)
     struct tb_kill_tree kill = {.order = {.grace_ms = ORPHANED_GRACE_MS, .began_ms = tb_clock_ms()}};
     struct tb_strv notes = {0};
 
+    tb_scanner_include_served(scanner, settings->mark);
     if (settings->private_file)
         unlink(settings->private_file);
     while (!tb_kill_tree_advance(&kill, scanner, tb_clock_ms())) {

@@ -29,6 +29,7 @@ struct tb_reaper_settings {
     const char *aside_folder;   /* for half-made targets; or NULL */
     const int *private_fds;     /* the supervisor's alone */
     size_t private_count;
+    const char *mark;         /* as for tb_scanner_include_served; may be NULL */
     const char *private_file; /* to remove if the supervisor dies; or NULL */
 };
 

@@ -130,8 +130,44 @@ START_TEST(thrashing_costs_room_until_calm_returns)
 }
 END_TEST
 
+START_TEST(stays_above_earlyoom_only_while_swap_is_low)
+{
+    struct tb_memory memory = {8192 * MIB, 4000 * MIB, 2048 * MIB, _i ? 2048 * MIB : 0};
+    struct tb_headroom headroom = {0};
+    char *arguments[] = {(char *)"earlyoom", (char *)"-r", (char *)"3600", (char *)"-nm25,5", NULL};
+
+    tb_earlyoom_parse(arguments, &memory, &memory.daemons);
+    ck_assert(memory.daemons.earlyoom_memory_kib == 2048 * MIB && memory.daemons.earlyoom_swap_kib == 2048 * MIB / 10);
+    tb_headroom_update(&headroom, &memory, 0);
+    ck_assert_int_eq(headroom.spare_kib, (_i ? 4000 - 320 : 4000 - 2048 - 160) * MIB);
+}
+END_TEST
+
+/* The jobs stall whenever they run. The average is the kernel's, and the limit Ubuntu's. */
+START_TEST(rests_before_oomd_would_strike)
+{
+    struct tb_memory memory = {8192 * MIB, 100 * MIB, .daemons.has_oomd = _i, .has_psi = true};
+    struct tb_headroom headroom = {0};
+    uint64_t below_ms = 0, longest_above_ms = 0;
+    double average = 0;
+
+    for (uint64_t now_ms = 0; now_ms < 120000; now_ms += 100) {
+        double stalled = now_ms < headroom.rest_until_ms ? 0 : 0.9;
+
+        memory.stalled_us += stalled * 100000;
+        average += (stalled - average) / 100;
+        below_ms = average < 0.5 ? now_ms : below_ms;
+        longest_above_ms = TB_MAX(longest_above_ms, now_ms - below_ms);
+        tb_headroom_update(&headroom, &memory, now_ms);
+    }
+    ck_assert((longest_above_ms < 20000) == _i);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, stays_above_earlyoom_only_while_swap_is_low, 0, 2);
+    tcase_add_loop_test(tests, rests_before_oomd_would_strike, 0, 2);
     ADD_ROWS(tests, judges_a_sample, rows);
     tcase_add_test(tests, swap_is_not_spare_and_a_cgroup_binds);
     ADD_ROWS(tests, keeps_a_reserve, reserves);

@@ -225,6 +225,76 @@ START_TEST(a_killed_job_runs_alone_but_not_for_ever)
 }
 END_TEST
 
+START_TEST(kills_that_others_bring_about_do_not_count)
+{
+    add(0, true, 300);
+    after(0);
+    for (int kills = 0; kills < 5; kills++) {
+        jobs[0].rss_kib = 290 * MIB;
+        other_mib = 550;
+        after(100);
+        ck_assert(tb_governor_killed(governor, &jobs[0], now_ms));
+        other_mib = 0;
+        EXPECT(1000, "admit a");
+    }
+}
+END_TEST
+
+START_TEST(a_limit_on_jobs_pauses_the_youngest_and_a_full_disk_all)
+{
+    for (int job = 0; job < 3; job++)
+        add(job, true, 10);
+    after(0);
+    add(3, true, 10);
+    tb_governor_limit(governor, (struct tb_governor_limits){.jobs = 2});
+    EXPECT(100, "pause c, hold d");
+    finish(0);
+    EXPECT(100, "resume c");
+    tb_governor_limit(governor, (struct tb_governor_limits){.disk_is_full = true});
+    EXPECT(100, "pause b, pause c");
+    EXPECT(3600000, "");
+    ck_assert(jobs[1].hold == TB_HOLD_DISK && jobs[3].hold == TB_HOLD_DISK);
+    tb_governor_limit(governor, (struct tb_governor_limits){0});
+    EXPECT(0, "resume b, resume c, admit d");
+}
+END_TEST
+
+START_TEST(a_links_worker_does_not_wait_for_the_link)
+{
+    add(0, true, 700);
+    after(0);
+    jobs[0].rss_kib = 300 * MIB;
+    jobs[0].workers = 2;
+    add(1, true, 700);
+    add(2, true, 700);
+    EXPECT(100, "admit b, hold c");
+}
+END_TEST
+
+static const struct {
+    const char *why;
+    struct tb_peer_job peer;
+    const char *orders;
+} neighbours[] = {
+    {"it leaves room", {TB_PEER_ADMITTED, .claim_kib = 200 * MIB}, "admit a"},
+    {"it leaves enough for a head start", {TB_PEER_ADMITTED, .claim_kib = 500 * MIB}, "admit a"},
+    {"it leaves less", {TB_PEER_ADMITTED, .claim_kib = 501 * MIB}, "hold a"},
+    {"it asked first, and is not passed on a head start",
+     {TB_PEER_NEXT_IN_LINE, .since_ms = -1, .claim_kib = 201 * MIB},
+     "hold a"},
+    {"it asked later", {TB_PEER_NEXT_IN_LINE, .since_ms = 0, .claim_kib = 700 * MIB}, "admit a"},
+    {"it is suspended", {TB_PEER_SUSPENDED, .since_ms = -1, .claim_kib = 700 * MIB}, "admit a"},
+};
+
+START_TEST(a_first_job_gives_way_to_another_builds)
+{
+    add(0, true, 600);
+    tb_governor_set_peers(governor, &neighbours[_i].peer, 1);
+    EXPECT(0, neighbours[_i].orders);
+    ck_assert(tb_governor_next_in_line(governor) == (jobs[0].state == TB_JOB_WAITING ? jobs : NULL));
+}
+END_TEST
+
 START_TEST(a_lone_job_runs_to_the_brink)
 {
     add(0, true, 5000);
@@ -597,6 +667,10 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_forecast_pauses_only_a_compiler, 0, 2);
     tcase_add_test(tests, an_unknown_program_is_paused_for_a_bounded_time);
     tcase_add_test(tests, a_killed_job_runs_alone_but_not_for_ever);
+    tcase_add_test(tests, kills_that_others_bring_about_do_not_count);
+    tcase_add_test(tests, a_limit_on_jobs_pauses_the_youngest_and_a_full_disk_all);
+    tcase_add_test(tests, a_links_worker_does_not_wait_for_the_link);
+    ADD_ROWS(tests, a_first_job_gives_way_to_another_builds, neighbours);
     tcase_add_test(tests, a_lone_job_runs_to_the_brink);
     tcase_add_test(tests, a_job_that_is_crowded_out_waits);
     tcase_add_test(tests, ungated_jobs_are_only_paused_and_block_nobody);
