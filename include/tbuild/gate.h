@@ -187,7 +187,7 @@ struct tb_gate_message {
     uint64_t peak_kib;         /* FINISHED, KILLED: of the job's largest process */
     uint64_t jobs_after_ticks; /* TOOL_FAILED: children no younger than this were inherited through exec */
     uint64_t key;              /* REQUEST: the same for the same job in a later build */
-    uint64_t folder_key;       /* REQUEST: the same for the sources of one folder */
+    uint64_t source_kib;       /* REQUEST */
     uint64_t package_key;      /* REQUEST: likewise, wherever its package has been unpacked */
     struct tb_nvcc_job nvcc;   /* REQUEST: zeroed for any other compiler */
     char package_file[256];    /* REQUEST: what to call the job in a package */

@@ -26,7 +26,7 @@ struct tb_job {
     bool restartable;        /* it may be evicted. The caller can take that back at any time */
     bool known;              /* a compiler or linker: nothing else counts as progress */
     enum tb_job_class class; /* only jobs of one class say anything about each other */
-    uint64_t folder;         /* any number that is the same for the sources of one folder */
+    uint64_t source_kib;     /* the size of its source file, or 0 */
     uint64_t remembered_kib; /* its peak in an earlier build, or 0 */
     uint64_t remembered_ms;  /* and its duration then */
     unsigned threads;        /* of nvcc, which the governor may lower to one; 0 for any other job */

@@ -2,10 +2,11 @@
 #include "exhaustion.h"
 
 enum {
-    HEAD_START_PERCENT = 50, /* of its claim, on which a job starts; on less it is mostly evicted again */
-    MOST_OVERTAKEN = 8,      /* smaller jobs may pass a waiting one so often */
-    MOST_EVICTIONS = 3,      /* after so many, it waits to be the oldest of its build */
-    MOST_CANDIDATES = 64,    /* only so many are looked at */
+    HEAD_START_PERCENT = 30,       /* of its claim, on which a job starts; on less it is mostly evicted again */
+    PEERS_HEAD_START_PERCENT = 50, /* the times of another build's jobs are not known */
+    MOST_OVERTAKEN = 8,            /* smaller jobs may pass a waiting one so often */
+    MOST_EVICTIONS = 3,            /* after so many, it waits to be the oldest of its build */
+    MOST_CANDIDATES = 64,          /* only so many are looked at */
 };
 
 static struct older_jobs sum_admitted(const struct tb_governor *governor)
@@ -54,15 +55,18 @@ static struct tb_job *choose_entrant(struct tb_governor *governor, const struct 
             return job;
         }
     }
-    return may_have_head_start(governor, first) && fits(governor, older, first, HEAD_START_PERCENT) ? first : NULL;
+    unsigned percent = first->hold == TB_HOLD_PEERS ? PEERS_HEAD_START_PERCENT : HEAD_START_PERCENT;
+    return may_have_head_start(governor, first) && fits(governor, older, first, percent) ? first : NULL;
 }
 
 void admission_decide(struct tb_governor *governor)
 {
     struct older_jobs older = sum_admitted(governor);
 
-    for (struct tb_job *job; (job = choose_entrant(governor, &older)); older_jobs_add(&older, job))
+    for (struct tb_job *job; (job = choose_entrant(governor, &older)); older_jobs_add(&older, job)) {
+        older.has_turn |= !tb_peers_wait_longer(&governor->peers, job);
         state_order(governor, job, TB_ORDER_ADMIT);
+    }
     for (struct tb_job *job = governor->waiting; job; job = job->next) {
         job->hold = governor->waiting->hold;
         if (!job->announced)

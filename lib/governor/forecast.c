@@ -5,9 +5,18 @@ static const double weight_of_previous = 0.85;
 
 static const uint64_t unknown_ms = UINT64_MAX;
 
+/* Most of a compiler's memory goes on headers, but generated sources are large enough to double it, and more. */
+enum { DOUBLING_SOURCE_KIB = 500, LARGEST_SOURCE_KIB = 2000 };
+
+/* How many times as much it needs as a small file of its class on one thread. */
+static double scale_of(const struct tb_job *job)
+{
+    return TB_MAX(job->threads, 1) * (1 + (double)TB_MIN(job->source_kib, LARGEST_SOURCE_KIB) / DOUBLING_SOURCE_KIB);
+}
+
 void tb_forecast_learn(struct tb_forecast *forecast, const struct tb_job *finished)
 {
-    forecast->peaks_kib[forecast->count++ % TB_FORECAST_HISTORY] = finished->peak_kib / TB_MAX(finished->threads, 1);
+    forecast->peaks_kib[forecast->count++ % TB_FORECAST_HISTORY] = finished->peak_kib / scale_of(finished);
 }
 
 /* The mean peak of the neighbours that grew past this size, or 0 if none did. */
@@ -29,7 +38,7 @@ static uint64_t mean_above(const struct tb_forecast *forecast, uint64_t size_kib
 
 static bool has_levelled_off(const struct tb_job *job)
 {
-    return job->rss_kib > 0 && job->worked_ms - job->peaked_ms > TB_MAX(job->peaked_ms / 2, 1000);
+    return job->rss_kib > 0 && job->worked_ms - job->peaked_ms > TB_MAX(job->peaked_ms / 4, 1000);
 }
 
 uint64_t tb_forecast_peak(const struct tb_forecast *forecast, const struct tb_job *job, uint64_t guess_kib)
@@ -42,13 +51,15 @@ uint64_t tb_forecast_peak(const struct tb_forecast *forecast, const struct tb_jo
 
     if (has_levelled_off(job))
         return seen_kib;
-    unsigned threads = TB_MAX(job->threads, 1);
-    uint64_t mean_kib = mean_above(forecast, seen_kib / threads) * threads;
+    double scale = scale_of(job);
+    uint64_t mean_kib = mean_above(forecast, seen_kib / scale) * scale;
+    uint64_t margin_kib = seen_kib / (job->restartable ? 4 : 2);
+    guess_kib *= scale;
     if (mean_kib == 0)
-        return TB_MAX(seen_kib + seen_kib / 2, forecast->count > 0 ? 0 : guess_kib * threads);
+        return TB_MAX(seen_kib + margin_kib, forecast->count > 0 ? 0 : guess_kib);
     /* It must earn a large claim by growing, or the end of a heavy run would hold back the light jobs after it. nvcc
      * stays small while it preprocesses, and so would earn its claim too late. */
-    return job->threads > 0 ? TB_MAX(mean_kib, seen_kib) : TB_MIN(mean_kib, TB_MAX(2 * seen_kib, guess_kib));
+    return TB_MAX(job->threads > 0 ? mean_kib : TB_MIN(mean_kib, TB_MAX(2 * seen_kib, guess_kib)), seen_kib);
 }
 
 static bool runs_as_remembered(const struct tb_job *job)

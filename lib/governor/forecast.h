@@ -13,7 +13,8 @@ struct tb_forecast {
 };
 
 void tb_forecast_learn(struct tb_forecast *forecast, const struct tb_job *finished);
-/* `guess_kib` is for a job of which nothing is known at all. For nvcc, it and the forecast are those of one thread. */
+/* `guess_kib` is for a job of which nothing is known at all. It and the forecast are those of a small file on one
+ * thread. */
 uint64_t tb_forecast_peak(const struct tb_forecast *forecast, const struct tb_job *job, uint64_t guess_kib);
 
 /* The most that the jobs before `job` in this list will hold together while it runs; or all of them, if it is not in

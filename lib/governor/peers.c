@@ -59,12 +59,12 @@ bool tb_peers_wait_longer(const struct tb_peers *peers, const struct tb_job *job
     return false;
 }
 
-uint64_t tb_peers_ahead_kib(const struct tb_peers *peers, const struct tb_job *job)
+uint64_t tb_peers_ahead_kib(const struct tb_peers *peers, const struct tb_job *job, bool with_waiting)
 {
     uint64_t claims_kib = 0;
 
     for (const struct tb_peer_job *peer = peers->jobs; peer < peers->jobs + peers->count; peer++)
-        if (is_ahead(peer, job))
+        if (is_ahead(peer, job) && (with_waiting || peer->state == TB_PEER_ADMITTED))
             claims_kib += peers->doubt >= (peer->state == TB_PEER_ADMITTED ? TB_DOUBT_ADMITTED : TB_DOUBT_ALL)
                               ? peer->rss_kib
                               : TB_MAX(peer->claim_kib, peer->rss_kib);

@@ -23,7 +23,7 @@ void tb_peers_observe(struct tb_peers *peers, enum tb_activity_level level, uint
 /* What their jobs hold, with or without those of suspended builds. */
 uint64_t tb_peers_held_kib(const struct tb_peers *peers, bool with_suspended);
 /* What those that come before this job claim. */
-uint64_t tb_peers_ahead_kib(const struct tb_peers *peers, const struct tb_job *job);
+uint64_t tb_peers_ahead_kib(const struct tb_peers *peers, const struct tb_job *job, bool with_waiting);
 bool tb_peers_wait_longer(const struct tb_peers *peers, const struct tb_job *job);
 /* Whether one that came after this job could be evicted in its place. */
 bool tb_peers_have_victim(const struct tb_peers *peers, const struct tb_job *job);

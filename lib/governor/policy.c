@@ -72,7 +72,8 @@ static struct tb_job *choose_victim(const struct tb_governor *governor, bool mac
     for (struct tb_job *job = governor->admitted; job; older_jobs_add(&older, job), job = job->next) {
         if (!may_evict(governor, job) || (victim && !loses_less(job, victim)))
             continue;
-        if (!older_jobs_are_none(&older, job) || (machine_is_short && tb_peers_ahead_kib(&governor->peers, job) > 0))
+        if (!older_jobs_are_none(&older, job) ||
+            (machine_is_short && tb_peers_ahead_kib(&governor->peers, job, false) > 0))
             victim = job;
     }
     return victim;

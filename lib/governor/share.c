@@ -23,7 +23,8 @@ bool older_jobs_are_none(const struct older_jobs *older, const struct tb_job *jo
 /* --memory binds only gated jobs. The parent of any other may see a pause, or be timing it. */
 struct share share_of(const struct tb_governor *governor, const struct older_jobs *older, const struct tb_job *job)
 {
-    uint64_t peers_kib = job->gated ? tb_peers_ahead_kib(&governor->peers, job) : 0, older_kib = older->claims_kib;
+    uint64_t peers_kib = job->gated ? tb_peers_ahead_kib(&governor->peers, job, !older->has_turn) : 0,
+             older_kib = older->claims_kib;
     uint64_t own_kib = job->gated ? governor->own_capacity_kib : governor->machine_capacity_kib;
     uint64_t shared_kib = tb_less(governor->shared_capacity_kib, peers_kib);
 

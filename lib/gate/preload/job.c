@@ -85,13 +85,6 @@ static unsigned find_abilities(const struct tb_driver_files *files)
     return is_timed() ? abilities & ~(TB_CAN_WAIT | TB_CAN_RESTART) : abilities;
 }
 
-static uint64_t hash_of_folder(const char *path)
-{
-    TB_AUTO_FREE char *folder = tb_strndup(path, tb_basename(path) - path);
-
-    return tb_hash(folder);
-}
-
 static void name_job(struct tb_gate_message *request, const struct tb_driver_files *files)
 {
     const char *source = files->source ? files->source : "", *output = files->output ? files->output : "";
@@ -104,7 +97,6 @@ static void name_job(struct tb_gate_message *request, const struct tb_driver_fil
         output = "-E";
     const char *package_file = path_in_package(file, folder);
     request->key = (tb_hash(folder) * 31 + tb_hash(source)) * 31 + tb_hash(output);
-    request->folder_key = hash_of_folder(package_file);
     request->package_key = (tb_hash(package_file) * 31 + tb_hash(tb_basename(output))) * 31 + request->nvcc.threads;
     snprintf(request->file, sizeof request->file, "%s", file + tb_less(strlen(file), sizeof request->file - 1));
     snprintf(request->package_file, sizeof request->package_file, "%s", package_file);
@@ -120,6 +112,9 @@ static struct job describe(char *const *arguments, const struct tb_driver_files 
 
     if ((job.request.abilities & TB_HAS_THREADS) && files->source && !files->only_preprocesses)
         job.request.nvcc = tb_nvcc_read(arguments, environ, sysconf(_SC_NPROCESSORS_ONLN));
+    struct stat source;
+    if (files->source && stat(files->source, &source) == 0)
+        job.request.source_kib = source.st_size / 1024;
     const char *own_name = tb_job_own_name(arguments);
     name_job(&job.request, own_name ? &(struct tb_driver_files){.source = own_name} : files);
     set_message_output(&job.request, job.outputs[0]);

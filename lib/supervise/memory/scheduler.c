@@ -2,6 +2,8 @@
 #include "jobs.h"
 #include "stats.h"
 
+#include <errno.h>
+
 enum { PROCESSES_PER_MS = 8 };         /* so that reading thousands of them takes no more than a quarter of a core */
 enum { USUAL_THREAD_KIB = 512 << 10 }; /* for nvcc, where the package does not say */
 
@@ -81,7 +83,7 @@ static void on_request(struct tb_jobs *jobs, struct tb_client *wrapper, const st
         .governed.restartable = request->abilities & TB_CAN_RESTART,
         .governed.known = true,
         .governed.class = request->class < TB_JOB_CLASSES ? request->class : TB_CLASS_OTHER,
-        .governed.folder = request->folder_key,
+        .governed.source_kib = request->source_kib,
         .governed.remembered_kib = size ? size->peak_kib : 0,
         .governed.remembered_ms = size ? TB_MAX(size->duration_ms, 1) : 0,
         .governed.threads = request->nvcc.threads,
@@ -245,9 +247,12 @@ struct tb_end tb_jobs_step(struct tb_jobs *jobs)
 void tb_jobs_end_attempt(struct tb_jobs *jobs)
 {
     while (jobs->list) {
-        if (jobs->list->wrapper)
-            tb_gate_say(jobs->list->wrapper->fd, TB_GATE_CARRY_ON);
-        tb_job_remove(jobs, jobs->list, 0);
+        struct job *job = jobs->list;
+        bool has_ended = job->is_served && tb_process_signal(&job->process, 0) == -ESRCH; /* since the last sample */
+
+        if (job->wrapper)
+            tb_gate_say(job->wrapper->fd, TB_GATE_CARRY_ON);
+        tb_job_remove(jobs, job, has_ended ? TB_MAX(job->governed.peak_kib, 1) : 0);
     }
     tb_peer_file_close(&jobs->peer_file);
     tb_job_log_flush(jobs->context->settings.record_folder, &jobs->log_lines);

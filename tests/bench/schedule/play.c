@@ -171,7 +171,7 @@ static struct tb_job describe(const struct traced_job *traced, size_t number, en
         .restartable = true,
         .known = true,
         .class = traced->class,
-        .folder = traced->folder,
+        .source_kib = traced->source_kib,
         .remembered_kib = mode == REMEMBERED ? (uint64_t)(traced->peak_kib * (1 - off * 0.02)) : 0,
         .remembered_ms = mode == REMEMBERED ? (uint64_t)(traced->cpu_ms * (1 + off * 0.15)) : 0,
         .threads = traced->is_nvcc,

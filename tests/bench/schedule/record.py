@@ -33,7 +33,6 @@ class Job:
     tool: str
     source: str
     source_bytes: int
-    optimised: bool
     points: list[tuple[int, int]] = field(default_factory=list)
 
     def add(self, cpu_ms: int, mib: int) -> None:
@@ -42,7 +41,7 @@ class Job:
 
     def line(self) -> str:
         curve = " ".join(f"{cpu_ms}:{mib}" for cpu_ms, mib in simplify(self.points))
-        return f"{self.tool} {self.source} {self.source_bytes} {int(self.optimised)} {curve}\n"
+        return f"{self.tool} {self.source} {self.source_bytes} {curve}\n"
 
 
 def simplify(points: list[tuple[int, int]]) -> list[tuple[int, int]]:
@@ -79,11 +78,9 @@ def describe(pid: int, tool: str, order: int) -> Job:
     words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
     folder = Path(f"/proc/{pid}/cwd").resolve()
     source = next((folder / word for word in words if SOURCE.fullmatch(word) and word[0] != "-"), None)
-    levels = [word for word in words if re.fullmatch(r"-O.?", word)]
-    optimised = bool(levels) and levels[-1] != "-O0"
     if not source:
-        return Job(order, "link", Path(words[words.index("-o") + 1]).name, 0, optimised)
-    return Job(order, tool, "/".join(source.resolve().parts[-4:]), source.stat().st_size, optimised)
+        return Job(order, "link", Path(words[words.index("-o") + 1]).name, 0)
+    return Job(order, tool, "/".join(source.resolve().parts[-4:]), source.stat().st_size)
 
 
 def sample(root: int, jobs: dict[int, Job], done: list[Job]) -> None:

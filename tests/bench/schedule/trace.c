@@ -2,16 +2,15 @@
 
 #include <string.h>
 
-enum { TOOL, SOURCE, FIRST_POINT };
+enum { TOOL, SOURCE, SOURCE_BYTES, FIRST_POINT };
 
 static struct traced_job parse_job(const struct tb_strv *words)
 {
     const char *source = words->items[SOURCE];
-    TB_AUTO_FREE char *folder = tb_strndup(source, tb_basename(source) - source);
     struct traced_job job = {
         .class = tb_job_class_of(&(struct tb_driver_files){tb_equal(words->items[TOOL], "link") ? NULL : source}),
         .is_nvcc = tb_equal(words->items[TOOL], "nvcc"),
-        .folder = tb_hash(folder),
+        .source_kib = strtoull(words->items[SOURCE_BYTES], NULL, 10) / 1024,
         .points = tb_alloc(words->count * sizeof *job.points),
         .point_count = 1,
     };

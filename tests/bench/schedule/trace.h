@@ -7,7 +7,7 @@
 struct traced_job {
     enum tb_job_class class;
     bool is_nvcc;
-    uint64_t folder, peak_kib, cpu_ms;
+    uint64_t source_kib, peak_kib, cpu_ms;
     struct point {
         uint64_t cpu_ms, kib;
     } * points;

@@ -22,8 +22,14 @@ static const struct {
     {"larger than all neighbours", {50}, {.peak_kib = 100}, 150},
     {"level for a second", {0}, {.rss_kib = 1, .peak_kib = 100, .peaked_ms = 500, .worked_ms = 1500}, GUESS_KIB},
     {"level for longer", {0}, {.rss_kib = 1, .peak_kib = 100, .peaked_ms = 500, .worked_ms = 1501}, 100},
-    {"level for half its growth", {0}, {.rss_kib = 1, .peak_kib = 400, .peaked_ms = 8000, .worked_ms = 12000}, 600},
-    {"level for more than that", {0}, {.rss_kib = 1, .peak_kib = 400, .peaked_ms = 8000, .worked_ms = 12001}, 400},
+    {"level for a quarter of its growth",
+     {0},
+     {.rss_kib = 1, .peak_kib = 400, .peaked_ms = 8000, .worked_ms = 10000},
+     600},
+    {"level for more than that", {0}, {.rss_kib = 1, .peak_kib = 400, .peaked_ms = 8000, .worked_ms = 10001}, 400},
+    {"larger than all, and it can be evicted", {50}, {.restartable = true, .peak_kib = 100}, 125},
+    {"a large source", {100}, {.source_kib = 1000}, 300},
+    {"a huge one", {0}, {.source_kib = 9000}, 5 * GUESS_KIB},
     {"not yet measured", {0}, {.worked_ms = 5000}, GUESS_KIB},
 };
 

@@ -416,7 +416,7 @@ END_TEST
 /* docs/memory.md's example, at a tenth of its sizes. */
 START_TEST(the_example_in_the_manual)
 {
-    static const uint64_t claims_mib[] = {120, 100, 170, 30};
+    static const uint64_t claims_mib[] = {120, 100, 270, 30};
 
     limit_mib = 300;
     for (int job = 0; job < 4; job++)
@@ -438,7 +438,7 @@ END_TEST
 START_TEST(keeps_accounts)
 {
     for (int job = 0; job < 4; job++)
-        add(job, true, job < 3 ? 310 : 400);
+        add(job, true, job < 3 ? 310 : 700);
     after(0);
     jobs[0].rss_kib = jobs[1].rss_kib = jobs[2].rss_kib = 190 * MIB;
     EXPECT(100, "pause c");
@@ -512,7 +512,7 @@ static const struct {
     uint64_t claim_mib; /* beside a share of 200 */
     const char *orders;
 } returns[] = {
-    {0, 400, "admit b"}, {0, 402, "hold b"},  {1, 400, "admit b"},
+    {0, 666, "admit b"}, {0, 667, "hold b"},  {1, 400, "admit b"},
     {2, 400, "hold b"},  {2, 200, "admit b"}, {3, 200, "hold b"},
 };
 
@@ -624,7 +624,7 @@ START_TEST(looks_again_before_the_room_can_be_used_up)
 {
     limit_mib = intervals[_i].limit_mib;
     for (int job = 0; job < intervals[_i].running + intervals[_i].held; job++)
-        add(job, true, job < intervals[_i].running ? 100 : 9000);
+        add(job, true, job < intervals[_i].running ? 100 : 90000);
     tb_governor_observe(governor, NULL, 0, 0);
     tb_governor_decide(governor, 0);
     for (int job = 0; job < intervals[_i].running; job++)
