@@ -9,6 +9,7 @@ enum { CUOBJDUMP_LIMIT_MS = 60000, MOST_LIBRARIES = 40 };
  * modules that hold a library. A library without Python's suffix is for torch.ops or ctypes, and is not imported. */
 static const char try_package[] =
     "import glob, importlib, importlib.util, json, mmap, os, re, sys\n"
+    "sys.path = [folder for folder in sys.path if folder]\n" /* or a wheel's lib/ would be taken for /lib */
     "def tell(**fields):\n"
     "    print('\\ntbuild:' + json.dumps(fields))\n"
     "    sys.stdout.flush()\n"
