@@ -12,7 +12,7 @@
 
 /* $XDG_STATE_HOME/tbuild or ~/.local/state/tbuild, of the user that tbuild acts for. It may not exist yet. */
 char *tb_state_folder(void);
-/* Keeps this process's state in a service's state directory instead. */
+/* Keeps this process's state in a service's state directory instead. NULL undoes that. */
 void tb_state_use(const char *folder);
 /* The same for root that is about to become `owner`, who gets a private folder inside it. NULL is the system unit's. */
 int tb_state_use_share(const char *folder, const char *owner_name, struct tb_user owner);

@@ -78,7 +78,7 @@ int tb_start(struct tb_options *options, char **argv);
 /* The first step of that service. It returns only on failure. */
 int tb_resume_detached(const char *handover_path);
 /* After the unit for this file has stopped or failed. */
-int tb_service_stopped(const char *config);
+int tb_service_stopped(const char *path);
 /* Under that sudo: takes the words that come before the options, and returns their count; 0 if they are not tbuild's.
  */
 int tb_elevate(int argc, char **argv);

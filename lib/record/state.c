@@ -77,7 +77,7 @@ static char *temporary_state(void)
 void tb_state_use(const char *folder)
 {
     free(service_state);
-    service_state = tb_strdup(folder);
+    service_state = tb_strdup_or_null(folder);
 }
 
 int tb_state_use_share(const char *folder, const char *owner_name, struct tb_user owner)
@@ -91,8 +91,7 @@ int tb_state_use_share(const char *folder, const char *owner_name, struct tb_use
         status = tb_make_folders(share, 0700);
     if (status == 0 && lchown(share, owner.uid, owner.gid) < 0)
         status = -errno;
-    if (status == 0)
-        tb_state_use(share);
+    tb_state_use(status == 0 ? share : NULL);
     umask(mask);
     return status;
 }

@@ -42,7 +42,7 @@ static void add_memory(struct tb_buf *out, const struct tb_stats *stats)
 {
     for (size_t step = 0; step < stats->step_count; step++)
         add_event(out, json_pack("{ss ss si sI s{sI sI}}", "ph", "C", "name", "memory (MiB)", "pid", RUNNING, "ts",
-                                 (json_int_t)(step * stats->step_ms * 1000), "args", "used",
+                                 (json_int_t)step * (json_int_t)stats->step_ms * 1000, "args", "used",
                                  (json_int_t)(stats->steps[step][TB_SERIES_MEMORY] >> 10), "room",
                                  (json_int_t)(stats->steps[step][TB_SERIES_CAPACITY] >> 10)));
 }

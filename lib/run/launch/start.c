@@ -43,12 +43,6 @@ static int refuse(const struct tb_options *options, bool is_service, const char 
     return tb_fail("%s", problem);
 }
 
-static void use_service_state(void)
-{
-    if (tb_service_state_directory())
-        tb_state_use(tb_service_state_directory());
-}
-
 /* Only root may start the system's services and keep the machine awake, so those come before the change of user. */
 static int enact(struct tb_options *options, const struct config *config, int status, struct tb_buf *problem)
 {
@@ -71,7 +65,8 @@ int tb_start(struct tb_options *options, char **argv)
 
     open_standard_streams();
     unsetenv(DETACHED_VARIABLE);
-    use_service_state();
+    if (tb_service_state_directory())
+        tb_state_use(tb_service_state_directory());
     options->queue |= is_service && !tb_strv_has(&options->given, "queue");
     int status = options->config ? config_read(options, &config, &problem) : 0;
     options->detach &= may_detach;
@@ -80,7 +75,6 @@ int tb_start(struct tb_options *options, char **argv)
         return skip_at_boot();
     if (options->config && !options->detach)
         status = enact(options, &config, status, &problem);
-    use_service_state();
     if (status < 0 || tb_options_check(options, &problem) < 0)
         return refuse(options, is_service, problem.data);
     if (options->command.count == 0)
