@@ -91,7 +91,7 @@ struct tb_package_check tb_judge_package(const struct tb_expectation *expected, 
     struct tb_buf text = {0};
 
     tb_buf_printf(&text, "%s%s%s", expected->package, trial->version ? " " : "", trial->version ? trial->version : "");
-    if (trial->found)
+    if (trial->found || !trial->finished)
         check.import = judge_import(&text, trial, error);
     else
         tb_buf_puts(&text, " was not checked: the build's Python does not find it");

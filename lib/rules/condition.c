@@ -9,7 +9,7 @@ static const char fact_names[] =
     "board soc jetpack l4t power_mode gpu_archs cores memory_kib swap_kib zram_kib free_disk_kib host "
     "cuda cuda_home cuda_archs cuda_max_gcc cudnn compiler gcc clang cmake python python_path "
     "rocm rocm_home rocm_archs torch torch_cuda torch_rocm "
-    "project package tree temporary_tree commit pytorch min_python min_cmake min_cuda min_cudnn min_gcc "
+    "project package tree temporary_tree commit dirty pytorch min_python min_cmake min_cuda min_cudnn min_gcc "
     /* What kind of build it is, as its log or its command tells. */
     "installer isolated own_tree build_tool in_shell hip conda conda_toolkit docker jit jobs "
     /* What the diagnoser works out from those, and from the error. */

@@ -136,5 +136,5 @@ def test_the_trace_and_the_page_show_every_job(project):
     assert {name: job["cat"] for name, job in jobs.items()} == {
         "test/slo": "succeeded", 'src/"<b>': "succeeded", "absent.c": "failed"}
     page = (project.dir / "page.html").read_text()
-    assert page.count("<rect") == 3 and "<b>\x1b" not in page and "&lt;b&gt;" in page
+    assert page.count("<rect") == 3 and "<b>\x1b" not in page and "&#60;b&#62;" in page
     assert "went on tests" in page and "<code>test</code>" in page

@@ -185,6 +185,13 @@ def test_the_check_after_an_install(orin, source, arch, imports, gpu_code):
     assert check["ok"] == ("failed" not in (imports, gpu_code)) and "detectron2 0.6" in done.stderr
 
 
+def test_a_package_that_is_absent_is_told_from_a_check_that_was_killed(orin):
+    command = "pip", "install", NO_ISOLATION, "git+https://example.org/a/detectron2"
+    assert "does not find it" in orin.build(*command).report["import_check"]["text"]
+    orin.file("site/sitecustomize.py", "import os\nif b'find_spec(top)' in open('/proc/self/cmdline', 'rb').read(): os.kill(os.getpid(), 9)")
+    assert "not checked (Killed)" in orin.build(*command).report["import_check"]["text"]
+
+
 def test_apex_without_a_library_or_nvcc(orin, project):
     orin.file("site/apex/__init__.py")
     project.write("a.c", "int a;\n")

@@ -33,6 +33,7 @@ static const char try_package[] =
     "except ImportError:\n"
     "    tops, libraries = [m.split('.')[0] for m in modules] or [name.replace('-', '_')], []\n"
     "    if not any(map(importlib.util.find_spec, tops)):\n"
+    "        tell(finished=True)\n"
     "        sys.exit()\n"
     "held = {top: below(top) for top in tops}\n"
     "libraries = sorted(set(map(os.path.realpath, libraries or sum(held.values(), []))))\n"

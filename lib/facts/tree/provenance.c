@@ -66,7 +66,7 @@ bool tb_read_ccache_counts(const struct tb_strv *vars, struct tb_ccache_counts *
     TB_CLEANUP(tb_strv_done) struct tb_strv own_vars = {0};
 
     tb_strv_add_all(&own_vars, vars->items);
-    tb_vars_set(&own_vars, "CCACHE_TEMPDIR", "/tmp"); /* or it would make one, even for a build that never uses it */
+    tb_vars_set(&own_vars, "XDG_RUNTIME_DIR", ""); /* or it makes a folder there, in a build that never uses it */
     start(&probe, &own_vars, NULL, QUICK_MS, (const char *[]){"ccache", "--print-stats", NULL});
     const char *table = probe_answer(&probe);
     if (!*table)

@@ -30,7 +30,7 @@ def measure(command: List[str], folder: Path) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tbuild", type=os.path.abspath)
+    parser.add_argument("tbuild", type=Path)
     parser.add_argument("commands", type=Path)
     parser.add_argument("first", type=int)
     parser.add_argument("count", type=int)
@@ -43,7 +43,7 @@ def main() -> None:
         bare = measure(["ninja", "-j1"], folder)
         print(f"bare -j1: {bare:.0f} s", flush=True)
         for label in "first build", "sizes remembered":
-            seconds = measure([options.tbuild, "--memory", options.memory, "--report=report.json", "ninja",
+            seconds = measure([str(options.tbuild.resolve()), "--memory", options.memory, "--report=report.json", "ninja",
                                f"-j{os.cpu_count()}"], folder)
             report = json.loads((folder / "report.json").read_text())
             print(f"{label}: {seconds:.0f} s ({seconds / bare:.2f}), {report['memory']}", flush=True)
