@@ -42,12 +42,13 @@ def main() -> None:
         write_build(options, folder)
         bare = measure(["ninja", "-j1"], folder)
         print(f"bare -j1: {bare:.0f} s", flush=True)
-        for label in "first build", "sizes remembered":
-            seconds = measure([str(options.tbuild.resolve()), "--memory", options.memory, "--report=report.json", "ninja",
+        limit = f"--memory={options.memory}"
+        # The last only watches: its peak says whether all cores would have survived the limit.
+        for label, option in ("first build", limit), ("sizes remembered", limit), ("not governed", "--no-gate"):
+            seconds = measure([str(options.tbuild.resolve()), option, "--report=report.json", "ninja",
                                f"-j{os.cpu_count()}"], folder)
-            report = json.loads((folder / "report.json").read_text())
-            print(f"{label}: {seconds:.0f} s ({seconds / bare:.2f}), {report['memory']}", flush=True)
-        print("the jobs' peaks in MiB:", [job["peak_kib"] >> 10 for job in report["heaviest"]])
+            memory = json.loads((folder / "report.json").read_text())["memory"]
+            print(f"{label}: {seconds:.0f} s ({seconds / bare:.2f}), {memory}", flush=True)
 
 
 if __name__ == "__main__":

@@ -424,13 +424,13 @@ START_TEST(the_example_in_the_manual)
     EXPECT(0, "admit a, admit b, admit d, hold c");
     finish(1);
     EXPECT(100, "admit c");
-    jobs[2].rss_kib = 149 * MIB;
+    jobs[2].rss_kib = 140 * MIB;
     EXPECT(100, "");
-    jobs[2].rss_kib = 150 * MIB;
+    jobs[2].rss_kib = 141 * MIB;
     EXPECT(100, "pause c");
     finish(3);
     EXPECT(100, "resume c");
-    jobs[0].rss_kib = 160 * MIB;
+    jobs[0].rss_kib = 170 * MIB;
     EXPECT(100, "evict c");
 }
 END_TEST
@@ -539,6 +539,18 @@ START_TEST(an_evicted_job_goes_before_those_that_have_not_run)
 }
 END_TEST
 
+START_TEST(a_paused_job_outlasts_an_older_one_that_takes_all_of_its_claim)
+{
+    add(0, true, 500);
+    add(1, true, 500);
+    after(0);
+    while (!tb_equal(after(100), "pause b"))
+        jobs[1].rss_kib += 7 * MIB;
+    jobs[0].rss_kib = 505 * MIB;
+    EXPECT(100, "");
+}
+END_TEST
+
 START_TEST(a_paused_job_goes_on_only_for_a_useful_step)
 {
     add(0, true, 500);
@@ -546,9 +558,9 @@ START_TEST(a_paused_job_goes_on_only_for_a_useful_step)
     after(0);
     jobs[1].rss_kib = 300 * MIB;
     EXPECT(100, "pause b");
-    jobs[0].remembered_kib = 475 * MIB;
+    jobs[0].remembered_kib = 450 * MIB;
     EXPECT(100, "");
-    jobs[0].remembered_kib = 474 * MIB;
+    jobs[0].remembered_kib = 449 * MIB;
     EXPECT(100, "resume b");
 }
 END_TEST
@@ -650,6 +662,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_job_that_was_evicted_twice_is_spared, 0, 2);
     ADD_ROWS(tests, each_eviction_makes_a_job_wait_for_more_room, returns);
     tcase_add_test(tests, an_evicted_job_goes_before_those_that_have_not_run);
+    tcase_add_test(tests, a_paused_job_outlasts_an_older_one_that_takes_all_of_its_claim);
     tcase_add_test(tests, a_paused_job_goes_on_only_for_a_useful_step);
     tcase_add_test(tests, a_stall_resumes_a_paused_job_before_it_admits_another);
     tcase_add_test(tests, a_job_that_is_crowded_out_tries_less_and_less_often_and_then_gives_up);
