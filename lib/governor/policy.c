@@ -126,12 +126,12 @@ static bool should_run(const struct tb_governor *governor, const struct older_jo
         return true;
     struct share share = share_of(governor, older, job);
     uint64_t capacity_kib = job->gated ? state_whole_capacity_kib(governor) : governor->machine_capacity_kib;
-    /* It stops a step short of its share. It grows until the next sample, and paused even just past its share, it would
-     * be evicted when the older jobs reach their claims. To go on, it needs one more step to be worth it. */
-    uint64_t steps_kib = capacity_kib / 32 * (job->state == TB_JOB_PAUSED ? 2 : 1);
+    uint64_t useful_step_kib = job->state == TB_JOB_PAUSED ? capacity_kib / 32 : 0;
+    /* It grows until the next sample. Paused even just past its share, it is evicted once the older jobs peak. */
+    uint64_t overshoot_kib = TB_MIN(capacity_kib / 32, 48 * MIB);
 
     job->hold = share.hold;
-    return job->claim_kib <= share.kib || job->rss_kib + steps_kib < share.kib;
+    return job->claim_kib <= share.kib || job->rss_kib + useful_step_kib + overshoot_kib < share.kib;
 }
 
 static void pause_and_resume(struct tb_governor *governor)
