@@ -25,6 +25,7 @@ void run_{name}(thrust::device_vector<float> &values)
     thrust::{call}(values.begin(), values.end());
 }}
 """
+MISTAKE = "__device__ float next(float x) { return __shfl_down(x, 1); }\n"
 STYLES = {"1": "font-weight:bold", "2": "opacity:.6", "31": "fill:#ff7b72", "32": "fill:#56c97c", "36": "fill:#56c8d8"}
 
 
@@ -32,9 +33,9 @@ def write_project(folder: Path) -> None:
     (folder / "csrc").mkdir(parents=True)
     for name, call in KERNELS.items():
         text = SOURCE.format(name=name, call=call, header="extrema" if call == "max_element" else call)
-        (folder / f"csrc/{name}.cu").write_text(text + ("int rank = std::bit_width(8U);\n" if name == "gather" else ""))
+        (folder / f"csrc/{name}.cu").write_text(text + (MISTAKE if name == "gather" else ""))
     (folder / "build.ninja").write_text("rule nvcc\n  command = nvcc -arch=sm_87 -c $in -o $out\n"
-                                        + "".join(f"build {number}.o: nvcc csrc/{name}.cu\n" for number, name in enumerate(KERNELS)))
+                                        + "".join(f"build csrc/{name}.o: nvcc csrc/{name}.cu\n" for name in KERNELS))
 
 
 def capture(home: Path, is_wanted: Callable[[str], bool]) -> List[str]:
@@ -52,7 +53,7 @@ def draw_row(number: int, line: str, codes: List[str]) -> str:
     for index, part in enumerate(re.split(r"\x1b\[([\d;]*)m", line)):
         if index % 2 == 0:
             style = ";".join(STYLES[code] for code in codes if code in STYLES)
-            spans += f'<tspan style="{style}">{html.escape(part)}</tspan>' if part else ""
+            spans += f'<tspan style="{style}">{html.escape(part).replace(" ", "&#160;")}</tspan>' if part else ""
         for code in part.split(";") if index % 2 else []:
             codes[:] = [] if code in ("", "0") else [*codes, code]
     return f'<text x="{MARGIN}" y="{MARGIN + ROW_HEIGHT * (number + 0.8):.0f}">{spans}</text>\n'
@@ -61,8 +62,8 @@ def draw_row(number: int, line: str, codes: List[str]) -> str:
 def draw(lines: List[str]) -> str:
     codes: List[str] = []
     size = f'width="{COLUMNS * COLUMN_WIDTH + 2 * MARGIN:.0f}" height="{len(lines) * ROW_HEIGHT + 2 * MARGIN}"'
-    return (f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="monospace" font-size="14" fill="#e2e6ea" '
-            f'xml:space="preserve">\n<rect {size} rx="6" fill="#14181c"/>\n'
+    return (f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="monospace" font-size="14" fill="#e2e6ea">\n'
+            f'<rect {size} rx="6" fill="#14181c"/>\n'
             + "".join(draw_row(number, line, codes) for number, line in enumerate(lines)) + "</svg>\n")
 
 
@@ -74,7 +75,7 @@ def main() -> None:
         subprocess.check_call(["tmux", "-S", home / "tmux", "-f", "/dev/null", "new-session", "-d", "-x", "200", "-y", "40",
                                f"stty cols {COLUMNS}; {COMMAND}; sleep 600"], cwd=home / "ops", env=env)
         try:
-            running = capture(home, lambda screen: "held" in screen and "%" in screen and "2 running" in screen)
+            running = capture(home, lambda screen: bool(re.search(r"2 running, 2 held . [6-8]\d\d MiB", screen)) and "%" in screen)
             ended = capture(home, lambda screen: "log:" in screen)
         finally:
             subprocess.call(["tmux", "-S", home / "tmux", "kill-server"])
