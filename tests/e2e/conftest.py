@@ -15,6 +15,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 TBUILD = Path(os.environ.get("TBUILD", ROOT / "build/cmd/tbuild/tbuild")).resolve()
 INHERITED = ("PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS")
+SLOWDOWN = int(os.environ.get("TBUILD_TEST_SLOWDOWN", 1))  # of an emulated machine
 # A shell command that lasts until the test writes the file "go".
 HELD = "until [ -e go ]; do sleep 0.05; done"
 
@@ -30,7 +31,7 @@ def copy_tbuild(folder):
 
 def wait_for(condition, seconds=60):
     """Returns the condition's first true value. The limit only turns a hang into a failure."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + seconds * SLOWDOWN
     while not (value := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
@@ -86,7 +87,7 @@ class Project:
         if input is not None:
             options["stdin"] = subprocess.PIPE
         process = self.start(*arguments, **options)
-        out, err = process.communicate(input, timeout=180)
+        out, err = process.communicate(input, timeout=180 * SLOWDOWN)
         return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
     def build(self, *command, flags=(), **options):
