@@ -65,6 +65,15 @@ static void take_out(struct tb_governor *governor, struct tb_job *job)
     *list = job->next;
 }
 
+/* A job that has asked since the last decision is not held yet. */
+static bool is_holding(const struct tb_governor *governor)
+{
+    for (const struct tb_job *job = governor->admitted; job; job = job->next)
+        if (job->state != TB_JOB_RUNNING)
+            return true;
+    return governor->waiting && (governor->waiting->announced || governor->waiting->evictions > 0);
+}
+
 void state_pass_time(struct tb_governor *governor, uint64_t now_ms)
 {
     uint64_t span_ms = tb_less(now_ms, governor->now_ms);
@@ -73,7 +82,7 @@ void state_pass_time(struct tb_governor *governor, uint64_t now_ms)
         job->worked_ms += job->state == TB_JOB_RUNNING ? span_ms : 0;
         job->paused_ms += job->state == TB_JOB_PAUSED ? span_ms : 0;
     }
-    if (tb_governor_state(governor).held > 0)
+    if (is_holding(governor))
         governor->totals.held_ms += span_ms;
     else
         tb_stall_reset(&governor->stall, now_ms);

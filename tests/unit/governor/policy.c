@@ -435,6 +435,14 @@ START_TEST(the_example_in_the_manual)
 }
 END_TEST
 
+START_TEST(the_time_until_a_decision_is_no_wait)
+{
+    add(0, true, 100);
+    EXPECT(5, "admit a");
+    ck_assert_uint_eq(tb_governor_state(governor).held_ms, 0);
+}
+END_TEST
+
 START_TEST(keeps_accounts)
 {
     for (int job = 0; job < 4; job++)
@@ -655,6 +663,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, threads_that_cannot_run_twice_go_on);
     tcase_add_test(tests, threads_that_the_kernel_killed_run_again_as_one);
     tcase_add_test(tests, the_example_in_the_manual);
+    tcase_add_test(tests, the_time_until_a_decision_is_no_wait);
     tcase_add_test(tests, keeps_accounts);
     tcase_add_test(tests, what_the_build_holds_beside_its_jobs_counts_against_the_limit);
     ADD_ROWS(tests, guesses_an_eighth_of_the_capacity_for_a_first_job, guesses);
