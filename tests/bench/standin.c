@@ -36,9 +36,12 @@ static void work(const char *source)
     fclose(file);
     size_t size = strtod(at, &at) * (1 << 20), touched = 0;
     double steps = strtod(at, &at) * STEPS_PER_SECOND, rising_steps = strtod(at, &at) * steps + 1;
-    volatile char *memory = mmap(NULL, size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    volatile char *memory =
+        mmap(NULL, size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
-    for (int step = 1; step <= steps + 1 && memory != MAP_FAILED; step++) {
+    if (memory == MAP_FAILED)
+        exit(1);
+    for (int step = 1; step <= steps + 1; step++) {
         for (; touched < size && touched < size * (step / rising_steps); touched += PAGE)
             memory[touched] = 1;
         usleep(1000000 / STEPS_PER_SECOND);
