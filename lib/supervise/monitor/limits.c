@@ -4,10 +4,11 @@
 
 enum { PERIOD_MS = 1000 };
 
-/* It changes when any process starts, ends or uses the processor. */
-static uint64_t fingerprint(const struct tb_tree *tree)
+/* It changes when any process starts, ends or uses the processor, and when a job is held or let go. */
+static uint64_t fingerprint(const struct tb_jobs *jobs)
 {
-    uint64_t sum = 0;
+    const struct tb_tree *tree = jobs->tree;
+    uint64_t sum = (uint64_t)tb_governor_state(jobs->governor).held << 48;
 
     for (size_t i = 0; i < tree->count; i++)
         sum += tree->items[i].pid * 1000003ULL + tree->items[i].cpu_ticks;
@@ -28,7 +29,7 @@ static const struct tb_process *find_hung(const struct tb_tree *tree)
 static struct tb_end check_hang(struct tb_limits *limits, struct tb_activity activity, uint64_t now_ms)
 {
     struct tb_jobs *jobs = limits->jobs;
-    uint64_t limit_ms = jobs->context->settings.hang_timeout_ms, print = fingerprint(jobs->tree);
+    uint64_t limit_ms = jobs->context->settings.hang_timeout_ms, print = fingerprint(jobs);
     const struct tb_process *hung = find_hung(jobs->tree);
 
     if (print != limits->fingerprint || activity.is_prompting)
