@@ -1,4 +1,5 @@
 """Jobs that are no C compiler's: rustc, an LTO link's workers, `tbuild job`, and compilers behind sccache."""
+import re
 import shutil
 import socket
 import subprocess
@@ -71,7 +72,7 @@ def test_a_compiler_behind_an_earlier_sccache_server_is_measured_and_ended_with_
     sccache("--start-server")
     build = project.start("--report", project.report_path, "--", "sccache", "./gcc", "-c", "a.c", "-o", "a.o")
     assembler = await_pid(project.dir / "as.pid")
-    wait_for(lambda: "9" in project.tbuild("live").stdout.partition("\n  a.c")[2].partition(" MiB")[0][-3:])
+    wait_for(lambda: re.search(r"^  a\.c .*?s +(9|1\d)\d MiB", project.tbuild("live").stdout, re.M))
     build.terminate()
     assert (build.wait(60), state(assembler)) == (143, None)
     assert sccache("--stop-server").returncode == 0
@@ -92,4 +93,5 @@ def test_compilers_behind_sccache_are_held_back(project, sccache):
 def test_a_failed_build_leaves_the_server_that_it_started(project, sccache):
     project.build("sh", "-c", "sccache gcc -c a.c -o a.o; exit 1")
     assert sccache("gcc", "-c", "a.c", "-o", "a.o").returncode == 0
-    assert [line.split()[-1] for line in sccache("--show-stats").stdout.splitlines() if "Cache hits  " in line] == ["1"]
+    # Hits would be no proof: the server writes its cache after it has answered.
+    assert re.search(r"^Compile requests +(\d+)$", sccache("--show-stats").stdout, re.M)[1] == "2"
