@@ -66,15 +66,21 @@ def sccache(project):
     call("--stop-server")
 
 
+def start_server(sccache):
+    """On a busy machine, sccache 0.4 fails about one start in fifty, with or without tbuild."""
+    wait_for(lambda: sccache("--zero-stats").returncode == 0)
+
+
 def test_a_compiler_behind_an_earlier_sccache_server_is_measured_and_ended_with_the_build(project, sccache):
     project.write("as", "#!/bin/sh\necho $$ >as.pid\nexec /usr/bin/python3 -c 'import time; x = b\"x\" * (90 << 20); time.sleep(99)'\n")
     project.write("gcc", '#!/bin/sh\nexec /usr/bin/gcc -B. "$@"\n')
-    sccache("--start-server")
+    start_server(sccache)
     build = project.start("--report", project.report_path, "--", "sccache", "./gcc", "-c", "a.c", "-o", "a.o")
     assembler = await_pid(project.dir / "as.pid")
     wait_for(lambda: re.search(r"^  a\.c .*?s +(9|1\d)\d MiB", project.tbuild("live").stdout, re.M))
     build.terminate()
-    assert (build.wait(60), state(assembler)) == (143, None)
+    assert build.wait(60) == 143
+    wait_for(lambda: state(assembler) is None)  # it is no descendant of tbuild's, which signals it and cannot reap it
     assert sccache("--stop-server").returncode == 0
 
 
@@ -82,7 +88,7 @@ def test_compilers_behind_sccache_are_held_back(project, sccache):
     project.write("b.c", "int b;\n")
     project.write("as", f'#!/bin/sh\n{HELD}\nexec /usr/bin/as "$@"\n')
     project.write("gcc", '#!/bin/sh\nexec /usr/bin/gcc -B. "$@"\n')
-    sccache("--start-server")
+    start_server(sccache)
     build = project.start("--report", project.report_path, "--memory", "1M", "--", "sh", "-c",
                           "sccache ./gcc -c a.c -o a.o & sccache ./gcc -c b.c -o b.o && wait $!")
     assert any("holding back" in line or "pausing" in line for line in build.stderr)
@@ -91,7 +97,6 @@ def test_compilers_behind_sccache_are_held_back(project, sccache):
 
 
 def test_a_failed_build_leaves_the_server_that_it_started(project, sccache):
-    project.build("sh", "-c", "sccache gcc -c a.c -o a.o; exit 1")
+    project.build("sh", "-c", "until sccache --zero-stats; do :; done; sccache gcc -c a.c -o a.o; exit 1")
     assert sccache("gcc", "-c", "a.c", "-o", "a.o").returncode == 0
-    # Hits would be no proof: the server writes its cache after it has answered.
     assert re.search(r"^Compile requests +(\d+)$", sccache("--show-stats").stdout, re.M)[1] == "2"
