@@ -16,7 +16,7 @@ def test_a_compile_waits_for_room_on_the_disk(project, makes_room):
     script = ("mount -t tmpfs -o size=8M none small && cd small && echo 'char a[1 << 20] = {1};' >a.c && "
               'head -c 7500K /dev/zero >ballast && exec "$@" -- gcc -c a.c')
     build = subprocess.Popen(["unshare", "-m", "sh", "-c", script, "-", TBUILD, "--report", project.report_path,
-                              "--hang-timeout", "1h" if makes_room else "6s"], cwd=project.dir,
+                              "--hang-timeout", "1h" if makes_room else "2s"], cwd=project.dir,
                              env={**project.env, "TMPDIR": str(project.dir / "small")},
                              stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     project.started.append(build)

@@ -71,7 +71,7 @@ def test_nonsense_among_the_peers_is_passed_over(project):
         fcntl.lockf(file, fcntl.LOCK_EX)
     project.write("a.c.go", "")
     done = project.build("./gcc", "a.c")
-    assert (done.returncode, live(project)) == (0, "") and done.report["memory"]["held_seconds"] < 1
+    assert (done.returncode, done.report["memory"]["held_seconds"], live(project)) == (0, 0, "")
     for file in files:
         file.close()
 
