@@ -241,6 +241,24 @@ START_TEST(a_killed_job_runs_alone_but_not_for_ever)
 }
 END_TEST
 
+START_TEST(only_a_second_kill_makes_a_job_wait_for_other_builds)
+{
+    struct tb_peer_job peer = {TB_PEER_ADMITTED, .since_ms = -1, .claim_kib = 300 * MIB};
+
+    add(0, true, 10);
+    tb_governor_set_peers(governor, &peer, 1);
+    after(0);
+    ck_assert(tb_governor_killed(governor, &jobs[0], now_ms));
+    add(1, true, 10);
+    EXPECT(100, "admit a, hold b");
+    finish(1);
+    ck_assert(tb_governor_killed(governor, &jobs[0], now_ms));
+    EXPECT(100, "hold a");
+    tb_governor_set_peers(governor, NULL, 0);
+    EXPECT(100, "admit a");
+}
+END_TEST
+
 START_TEST(kills_that_others_bring_about_do_not_count)
 {
     add(0, true, 300);
@@ -787,6 +805,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_forecast_pauses_only_a_compiler, 0, 2);
     tcase_add_test(tests, an_unknown_program_is_paused_for_a_bounded_time);
     tcase_add_test(tests, a_killed_job_runs_alone_but_not_for_ever);
+    tcase_add_test(tests, only_a_second_kill_makes_a_job_wait_for_other_builds);
     tcase_add_test(tests, kills_that_others_bring_about_do_not_count);
     tcase_add_test(tests, a_limit_on_jobs_pauses_the_youngest_and_a_full_disk_admits_none);
     tcase_add_test(tests, a_links_worker_does_not_wait_for_the_link);
