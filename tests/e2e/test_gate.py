@@ -352,3 +352,10 @@ def test_a_packages_sizes_outlast_its_temporary_folder(project, standin):
     assert len(first) == 2 and keys() == first
     assert install("xformers").returncode == 0
     assert len(list(project.state.glob("trees/*.sizes"))) == 2
+
+
+def test_a_job_that_alone_exceeds_the_limit_runs_and_is_named(project, standin):
+    objects = write_jobs(project, standin, ["120 1 0.5"])
+    done = project.build("make", flags=["--memory", "60M"])
+    assert done.returncode == 0 and objects[0].read_text() == "whole"
+    assert any("needs more than --memory 60 MiB by itself" in note for note in done.report["notes"])
