@@ -301,7 +301,8 @@ struct tb_facts {
     struct tb_command command;
     struct tb_requirement *requirements; /* those that are, or may be, built against torch or CUDA */
     size_t requirement_count;
-    struct tb_requirement plain; /* of the others, the first that states its Python, or else has a source; or zeroed */
+    struct tb_requirement *others; /* those whose source shows that they are not */
+    size_t other_count;
     struct tb_source source;
     struct tb_cache cache;
     struct tb_cmake_project cmake;

@@ -180,7 +180,7 @@ static void advise_on_code(const struct tb_preflight *preflight, const struct tb
 static struct tb_evidence gate_evidence(const struct tb_preflight *preflight, const struct tb_expectation *expected,
                                         const struct tb_stats *stats)
 {
-    size_t built = 0;
+    size_t built = preflight->plan.other_expectation_count;
 
     if (expected->was_installed)
         return (struct tb_evidence){0};
@@ -214,7 +214,8 @@ static bool check_package(const struct tb_preflight *preflight, const struct tb_
     evidence.code = &code;
 
     /* Of what may be no extension, only a fault that is certain is told. */
-    bool is_doubtful = expected->guessed && !evidence.compiled_for_gpu && !imported.has_device_code;
+    bool ran_nvcc = evidence.compiled_for_gpu && evidence.compiled;
+    bool is_doubtful = expected->guessed && !ran_nvcc && !imported.has_device_code;
     struct tb_expectation judged = *expected;
     judged.cuda &= !is_doubtful;
 
@@ -355,8 +356,9 @@ void tb_check_result(const struct tb_preflight *preflight, const struct tb_rules
             check_nvcc_ran(preflight, expected, result);
         check_sync_compiled(preflight, expected, result);
     }
-    if (can_import && preflight->plan.plain.package && compiled_anything(&result->stats))
-        check_package(preflight, &preflight->plan.plain, NULL, rules, result);
+    for (size_t i = 0; can_import && i < preflight->plan.other_expectation_count; i++)
+        if (compiled_anything(&result->stats) && tb_cancel_signal() == 0)
+            check_package(preflight, &preflight->plan.other_expectations[i], NULL, rules, result);
     for (size_t i = 0; can_import && facts->gpus.count > 0 && i < preflight->typed.count; i++)
         if (tb_ends_with(preflight->typed.items[i], ".whl") && tb_cancel_signal() == 0)
             check_wheel_file(preflight, preflight->typed.items[i], result);

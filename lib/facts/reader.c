@@ -69,6 +69,7 @@ void tb_facts_done(struct tb_facts *facts)
     python_done(&facts->python);
     python_done(&facts->script_python);
     free(facts->requirements);
+    free(facts->others);
 }
 
 const char *reader_keep(struct reader *reader, const char *text)

@@ -103,7 +103,6 @@ static void plan_other_build(struct planner *planner)
     const struct tb_facts *facts = planner->facts;
 
     plan_shaping(planner);
-    add_plain_expectation(planner);
     check_cmake(planner);
     if ((builds_cuda(planner) || facts->cmake.finds_torch || facts->source.min_gcc) && !facts->command.changes_tools)
         plan_compiler(planner);
@@ -128,6 +127,7 @@ void tb_plan_make(struct tb_plan *plan, const struct tb_facts *facts, const stru
 
     size_t first = plan->finding_count;
     (facts->source.project != TB_PROJECT_OTHER ? plan_torch_build : plan_other_build)(&planner);
+    add_other_expectations(&planner);
     complete_key(&planner);
     check_stated(&planner);
     check_arch_lists(&planner);

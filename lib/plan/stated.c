@@ -165,17 +165,20 @@ static void check_cmake_project(struct planner *planner)
                     WORDS(planner, "change %u to %u in its CMakeLists.txt", facts->cmake.standard, torch->standard));
 }
 
-/* uv and Poetry may choose another Python to suit it, and its setup.py asks for none. */
-static void check_plain_package(struct planner *planner)
+/* uv and Poetry may choose another Python to suit them, and a setup.py asks for none. */
+static void check_other_packages(struct planner *planner)
 {
     const struct tb_facts *facts = planner->facts;
-    struct package package;
 
-    if (!facts->plain.requires_python || facts->command.entry != TB_ENTRY_PIP || facts->command.installer != TB_BY_PIP)
+    if (facts->command.entry != TB_ENTRY_PIP || facts->command.installer != TB_BY_PIP)
         return;
-    package_init(&package, planner, &facts->plain);
-    check_requires_python(planner, &package);
-    package_done(&package);
+    for (size_t i = 0; i < facts->other_count; i++) {
+        struct package package;
+
+        package_init(&package, planner, &facts->others[i]);
+        check_requires_python(planner, &package);
+        package_done(&package);
+    }
 }
 
 void check_stated(struct planner *planner)
@@ -185,7 +188,7 @@ void check_stated(struct planner *planner)
     for (size_t i = 0; i < planner->package_count && knows_python; i++)
         check_package(planner, &planner->packages[i]);
     if (knows_python)
-        check_plain_package(planner);
+        check_other_packages(planner);
     if (planner->facts->cmake.path && !builds_pytorch(planner))
         check_cmake_project(planner);
 }

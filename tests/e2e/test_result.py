@@ -55,6 +55,7 @@ SETUP_PY = """
 
     setup(name="ops", version="1", ext_modules=[CUDAExtension("ops", ["k.cu"])], cmdclass={"build_ext": Build})
 """
+WITHOUT_TORCH = SETUP_PY.replace("# for torch.utils.cpp_extension", "").replace("CUDAExtension", "Module")
 PIP = "python3", "-m", "pip"
 OFFLINE = "--no-index", "--no-build-isolation", "--use-pep517"
 
@@ -226,11 +227,27 @@ def test_an_install_that_failed_its_check_fails_again(install):
     ("87", KERNEL, None), ("90", KERNEL, "no-code-for-gpu"), ("87", "    #define UNDEFINED" + KERNEL, "undefined-symbol")],
     ids=["sound", "other-gpu", "undefined"])
 def test_a_package_that_does_not_use_torch_is_checked_too(install, project, arch, kernel, kind):
-    project.write("setup.py", SETUP_PY.replace("# for torch.utils.cpp_extension", "").replace("CUDAExtension", "Module"))
+    project.write("setup.py", WITHOUT_TORCH)
     project.write("k.cu", kernel)
     done = install(".", FIXED=arch)
     assert "package" not in done.report["facts"]
     assert (done.returncode, (done.report.get("cause") or {}).get("kind")) == (int(bool(kind)), kind)
+
+
+@pytest.mark.parametrize("first", [SETUP_PY, WITHOUT_TORCH], ids=["extension", "other"])
+def test_every_package_of_a_command_is_checked(install, project, first):
+    project.write("setup.py", first)
+    project.write("second/setup.py", WITHOUT_TORCH.replace('"ops"', '"second"'))
+    project.write("second/k.cu", "    #define UNDEFINED" + KERNEL)
+    done = install(".", "./second", FIXED="87")
+    assert (done.returncode, done.report["cause"]["kind"]) == (1, "undefined-symbol")
+    assert done.report["cause"]["text"].startswith("second 1")
+
+
+def test_torchs_list_is_not_asked_of_a_package_that_does_not_use_torch(install, project):
+    project.write("setup.py", WITHOUT_TORCH)
+    done = install(".", FIXED="90", TORCH_CUDA_ARCH_LIST="7.5")
+    assert done.returncode == 0 and "9.0, and none for the GPU here" in done.report["import_check"]["text"]
 
 
 def test_a_wheel_file_for_another_gpu_is_warned_of(install, project):

@@ -118,6 +118,18 @@ static const char *name_of_repository(struct reader *reader, const char *reposit
     return normal_name(reader, binds ? binds : tb_basename(repository));
 }
 
+static void add_other(struct reader *reader, struct tb_requirement requirement)
+{
+    struct tb_facts *facts = reader->facts;
+
+    for (size_t i = 0; i < facts->other_count; i++)
+        if (tb_equal(facts->others[i].source, requirement.source) && tb_equal(facts->others[i].name, requirement.name))
+            return;
+    requirement.name = reader_keep(reader, requirement.name);
+    facts->others = tb_resize(facts->others, facts->other_count + 1, sizeof requirement);
+    facts->others[facts->other_count++] = requirement;
+}
+
 bool add_identified(struct reader *reader, struct tb_requirement requirement)
 {
     struct tb_facts *facts = reader->facts;
@@ -125,9 +137,7 @@ bool add_identified(struct reader *reader, struct tb_requirement requirement)
 
     requirement.guessed = !signature && !(requirement.source && builds_with_torch(reader, &requirement));
     if (requirement.guessed && requirement.source) {
-        requirement.name = reader_keep(reader, requirement.name);
-        if (!facts->plain.source || (requirement.requires_python && !facts->plain.requires_python))
-            facts->plain = requirement;
+        add_other(reader, requirement);
         return false;
     }
     if (!requirement.name && signature && !signature->is_default)
