@@ -16,6 +16,7 @@ enum tb_hold {
     TB_HOLD_JOB_LIMIT,
     TB_HOLD_PRESSURE, /* systemd-oomd would end the build */
     TB_HOLD_DISK,
+    TB_HOLD_RERUN, /* a job that was killed runs alone in its build */
     TB_HOLDS,
 };
 

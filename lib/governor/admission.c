@@ -13,6 +13,7 @@ void older_jobs_add(struct older_jobs *older, const struct tb_job *job)
         return;
     older->gated += job->gated;
     older->ungated += !job->gated;
+    older->has_rerun |= job->reruns > 0;
     older->running += job->gated && job->state == TB_JOB_RUNNING;
     older->computing += job->state == TB_JOB_RUNNING && (job->runnable || job->rss_kib == 0);
 }
@@ -55,6 +56,8 @@ bool share_is_withheld(const struct tb_governor *governor, const struct older_jo
         job->hold = TB_HOLD_PRESSURE;
     else if (governor->limits.jobs > 0 && older->running >= governor->limits.jobs && !job->released)
         job->hold = TB_HOLD_JOB_LIMIT;
+    else if ((job->reruns > 0 ? older->gated > 0 : older->has_rerun) && !job->released)
+        job->hold = TB_HOLD_RERUN;
     else
         return false;
     return true;
@@ -191,7 +194,7 @@ static struct tb_job *choose_entrant(struct tb_governor *governor, const struct 
         return first;
     struct tb_job *job = first->overtaken < MOST_OVERTAKEN ? first->next : NULL;
     for (int candidates = 0; job && candidates < MOST_CANDIDATES; job = job->next, candidates++) {
-        if (fits(governor, older, job, 100)) {
+        if (job->reruns == 0 && fits(governor, older, job, 100)) {
             first->overtaken++;
             return job;
         }

@@ -10,6 +10,7 @@ struct older_jobs {
     uint64_t claims_kib;
     unsigned count, gated, ungated, running; /* the last three leave out jobs that wait for their workers */
     unsigned computing;                      /* those that want a core, or have only just started */
+    bool has_rerun;                          /* one of them has been killed before */
     /* One of them has only just got its turn. Those that fit beside it share that turn, or two builds in line would
      * run one job at a time. */
     bool has_turn;

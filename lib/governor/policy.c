@@ -23,14 +23,6 @@ static uint64_t guess_kib(const struct tb_job *job, uint64_t capacity_kib)
     return job->gated && !job->restartable ? TB_MIN(capacity_kib / 2, 1024 * MIB) : TB_MIN(capacity_kib / 4, 256 * MIB);
 }
 
-/* A job that was killed runs alone in its build. Only after a second kill does it wait for other builds' jobs too. */
-static uint64_t rerun_claim_kib(const struct tb_governor *governor, const struct tb_job *job)
-{
-    uint64_t peers_kib = job->reruns == 1 ? tb_peers_ahead_kib(&governor->peers, job, false) : 0;
-
-    return TB_MIN(governor->own_capacity_kib, tb_saturating_sub(governor->shared_capacity_kib, peers_kib));
-}
-
 static void update_claim(const struct tb_governor *governor, struct tb_job *job)
 {
     uint64_t capacity_kib = state_whole_capacity_kib(governor);
@@ -39,8 +31,9 @@ static void update_claim(const struct tb_governor *governor, struct tb_job *job)
         job->claim_kib = job->rss_kib;
     else
         job->claim_kib = tb_forecast_peak(&governor->forecasts[job->class], job, guess_kib(job, capacity_kib));
-    if (job->reruns > 0 && job->workers == 0)
-        job->claim_kib = TB_MAX(job->claim_kib, rerun_claim_kib(governor, job));
+    /* Running alone in its build has not saved it, so it waits for other builds' jobs too. */
+    if (job->reruns > 1 && job->workers == 0)
+        job->claim_kib = TB_MAX(job->claim_kib, capacity_kib);
 }
 
 /* An nvcc whose threads would not fit even if it ran alone gets one thread. It then takes longer, and makes the same

@@ -200,7 +200,7 @@ static void add_memory(struct screen *screen, const struct tb_stats *stats)
 {
     TB_CLEANUP(tb_buf_done) struct tb_buf text = {0};
 
-    if (stats->held_ms < 1000 && stats->evictions == 0)
+    if (stats->held_ms < 1000 && stats->evictions + stats->reruns == 0)
         return;
     tb_buf_printf(&text, "peak %s; jobs waited", tb_size_label(stats->peak_kib).text);
     /* Earlier releases recorded no reasons, so the time for memory is whatever the others leave. */
@@ -216,6 +216,8 @@ static void add_memory(struct screen *screen, const struct tb_stats *stats)
     }
     if (stats->evictions > 0)
         tb_buf_printf(&text, ", and %u started over", stats->evictions);
+    if (stats->reruns > 0)
+        tb_buf_printf(&text, "; %u ran again after a kill", stats->reruns);
     screen_prose(screen, "memory", text.data);
 }
 

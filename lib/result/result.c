@@ -9,7 +9,7 @@ const char *const tb_run_state_names[] = {NULL, "waiting", "running", "finished"
 const char *const tb_level_names[] = {"hint", "warning", "refusal"};
 const char *const tb_certainty_names[] = {"guess", "checked", "proved"};
 const char *const tb_series_names[] = {"memory_kib", "capacity_kib", "running", "held", "evictions"};
-const char *const tb_hold_names[] = {"memory", "peer", "others", "jobs", "pressure", "disk"};
+const char *const tb_hold_names[] = {"memory", "peer", "others", "jobs", "pressure", "disk", "rerun"};
 
 const char *tb_hold_words(enum tb_hold hold)
 {
@@ -20,6 +20,7 @@ const char *tb_hold_words(enum tb_hold hold)
         [TB_HOLD_JOB_LIMIT] = "by the limit on jobs",
         [TB_HOLD_PRESSURE] = "until memory pressure falls",
         [TB_HOLD_DISK] = "for room on the disk",
+        [TB_HOLD_RERUN] = "for a killed job to run alone",
     };
 
     return words[hold < TB_HOLDS ? hold : TB_HOLD_MEMORY];

@@ -104,9 +104,13 @@ void tb_end_conclude(const struct tb_end *end, const char *program, const struct
 {
     struct tb_exit exit = tb_end_exit(end);
     struct tb_diagnosis *diagnosis = &result->diagnosis;
-    struct tb_diagnose_context context = {build_result(end, exit), environment, &result->facts,
+    TB_CLEANUP(tb_strv_done) struct tb_strv facts = {0};
+    struct tb_diagnose_context context = {build_result(end, exit), environment, &facts,
                                           exit.status == WEXITSTATUS(end->detail) ? exit.status : 0, &result->command};
 
+    tb_strv_add_all(&facts, result->facts.items);
+    if (end->killed_alone) /* so that fewer jobs are not advised */
+        tb_env_set(&facts, "jobs", "1");
     tb_diagnosis_done(diagnosis);
     tb_diagnoser_finish(diagnoser, &context, diagnosis);
     result->diagnosed = true;

@@ -26,6 +26,7 @@ struct tb_end {
     char *text;             /* for the stop reason; owned, or NULL */
     struct tb_strv advice;  /* each a text, or the "@name" of advice that rules share */
     bool interrupted_ninja; /* tbuild ended the jobs of a ninja without the gate, which then exits as interrupted */
+    bool killed_alone;      /* a job was killed for good, although it ran alone */
 };
 
 struct tb_exit {

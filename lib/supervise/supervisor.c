@@ -308,6 +308,7 @@ void tb_supervisor_run(struct tb_supervisor *supervisor, char *const *command, c
         attempt->end = (struct tb_end){TB_END_CANNOT_SUPERVISE, -status};
     close_scanner(attempt);
     attempt->state = TB_ATTEMPT_OVER;
+    attempt->end.killed_alone = supervisor->jobs.killed_alone;
     tb_end_conclude(&attempt->end, command[0], environment, diagnoser, result);
     tb_failed_job_done(&result->failed_job);
     if (result->outcome == TB_FAILED)

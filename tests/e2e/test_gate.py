@@ -181,6 +181,8 @@ def test_a_compiler_that_is_always_killed_fails_in_the_end(project):
     done = project.build("make")
     assert done.returncode == 2 and done.report["cause"]["kind"] == "out-of-memory"
     assert (project.dir / "starts").read_text() == "\n" * 3
+    assert "fewer jobs" not in " ".join(done.report["advice"]) and "killed each time" in done.report["notes"][0]
+    assert "2 ran again after a kill" in " ".join(done.stderr.split())
 
 
 @pytest.mark.parametrize("static, flags", [(True, []), (False, ["--no-gate"])])

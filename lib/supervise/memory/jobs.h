@@ -69,6 +69,7 @@ struct tb_jobs {
     struct job *list;
     uint64_t sample_due_ms, build_kib, requested_ms;
     struct tb_failed_jobs failed;
+    bool killed_alone; /* as in struct tb_end */
     struct tb_end end; /* set when the governor decides to stop the build */
 };
 

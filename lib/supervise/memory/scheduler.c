@@ -37,6 +37,7 @@ void tb_jobs_begin_attempt(struct tb_jobs *jobs, struct tb_scanner *scanner, boo
     jobs->tree = tb_scanner_tree(scanner);
     jobs->gated = gated;
     jobs->sample_due_ms = 0;
+    jobs->killed_alone = false;
     tb_failed_jobs_done(&jobs->failed);
 }
 
@@ -130,11 +131,15 @@ static void on_killed(struct tb_jobs *jobs, struct job *job, bool terminated)
                 terminated ? "ended, probably by earlyoom" : "killed, probably for memory");
         return;
     }
+    jobs->killed_alone |= for_memory;
     if (terminated && jobs->sample.daemons.earlyoom_memory_kib > 0)
         tb_note(jobs->context,
                 "%s was ended each time, even alone. earlyoom does that when less than %s is free; with swap, or a "
                 "lower -m in /etc/default/earlyoom, it would leave the job be",
                 job->file, tb_size_label(jobs->sample.daemons.earlyoom_memory_kib).text);
+    else if (for_memory)
+        tb_note(jobs->context, "%s was killed each time, even alone, at a size of %s or more", job->file,
+                tb_size_label(job->governed.peak_kib).text);
     tb_gate_say(job->wrapper->fd, TB_GATE_CARRY_ON);
 }
 

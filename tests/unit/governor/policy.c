@@ -251,6 +251,7 @@ START_TEST(only_a_second_kill_makes_a_job_wait_for_other_builds)
     ck_assert(tb_governor_killed(governor, &jobs[0], now_ms));
     add(1, true, 10);
     EXPECT(100, "admit a, hold b");
+    ck_assert(jobs[1].hold == TB_HOLD_RERUN && jobs[0].claim_kib == 10 * MIB && !tb_governor_next_in_line(governor));
     finish(1);
     ck_assert(tb_governor_killed(governor, &jobs[0], now_ms));
     EXPECT(100, "hold a");
