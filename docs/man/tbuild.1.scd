@@ -59,9 +59,9 @@ that run at once share the memory, whoever started them.
 
 A job that does not fit runs alone, and may use swap. If it is about to exhaust
 swap too, the build stops before the machine freezes. A compiler that the kernel
-or earlyoom kills runs again alone in its build. After a second kill it waits for
-other builds too, and a third is final. Statically linked compilers cannot be
-evicted.
+or earlyoom kills runs again alone in its build. After a second kill it claims
+all of the build's memory, so other builds may have to wait. A third kill is
+final. Statically linked compilers cannot be evicted.
 
 ## Output
 
@@ -128,10 +128,10 @@ with *=no*. A _SIZE_ is like 800M or 6G, and a _TIME_ is like 90s, 45m or 1h30m.
 
 *--no-check*
 	Do not check the result. Otherwise tbuild imports torch or the extension that
-	the build installed, and its wheels. Any other package is checked if it was
-	compiled and installed from a directory or an archive. The run fails if they
-	have no code for their GPU, have an undefined symbol, lack CUDA that you asked
-	for, or compute wrongly.
+	the build installed, its wheels, and any other package that it has built
+	from source and installed; but nothing from a *--target*, *--prefix* or
+	*--root*. The run fails if they have no code for their GPU, have an undefined
+	symbol, lack CUDA that you asked for, or compute wrongly.
 
 *--no-cache*
 	Keep no source and no objects, and use none from *ccache*(1). Otherwise a

@@ -50,6 +50,7 @@ struct tb_preflight {
     struct tb_strv command, vars; /* what to run, and with what */
     struct tb_facts around;       /* for a script with an installer, those of the Python on PATH; else zeroed */
     char *constraints_file;       /* temporary, or NULL */
+    struct tb_strv unplanned;     /* name=metadata of what the command has built and installed besides the plan's */
 };
 
 /* preflight.c. It reads the facts and plans, and changes nothing. The options and packages must outlive it. */
@@ -93,7 +94,8 @@ bool tb_wheel_cache_has(const struct tb_preflight *preflight, const char *packag
 char *tb_describe_constraints(const struct tb_plan *plan);   /* NULL for none */
 void tb_preflight_constrain(struct tb_preflight *preflight); /* gives them to its command */
 void tb_note_replacement(const struct tb_facts *before, const struct tb_facts *after, struct tb_run_result *result);
-/* Notes a torch that was replaced, and each release that was picked to keep it, which the plan then expects. */
+/* Notes a torch that was replaced, and each release that was picked to keep it, which the plan then expects. Lists
+ * the packages that were built unplanned. */
 void tb_note_install(struct tb_preflight *preflight, const struct tb_facts *after, struct tb_run_result *result);
 
 /* Returns the KiB in a directory, and gives its files to the owner, unless that is NULL. */
@@ -115,6 +117,7 @@ void tb_preflight_add_run_next(const struct tb_preflight *preflight, struct tb_r
 /* check.c. After a successful build. It tries what the command has installed and the wheels that it has made, and
  * notes an nvcc that never ran. A result that is known not to work becomes a failure. */
 void tb_check_result(const struct tb_preflight *preflight, const struct tb_rules *rules, struct tb_run_result *result);
+bool tb_compiled_anything(const struct tb_stats *stats);
 /* During the build: a warning if the nvcc commands so far make nothing for the GPUs that it is for; or NULL. */
 char *tb_check_commands(const struct tb_preflight *preflight, const struct tb_stats *stats);
 

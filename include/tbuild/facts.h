@@ -275,6 +275,7 @@ struct tb_python {
     bool has_own_ninja; /* beside it, whether or not that is on PATH */
 
     struct tb_strv distributions; /* name=path of its metadata, for each that is installed */
+    struct tb_strv stamps;        /* name=when that was written, which shows a reinstall */
     struct tb_strv versions;      /* name=version, for those of them that the build requires */
 
     /* The installed torch, but for a build of PyTorch */
@@ -343,7 +344,9 @@ void tb_facts_done(struct tb_facts *facts);
 struct tb_distribution {
     char *version;
     char *module; /* that has its name, or NULL */
-    bool needs_torch, from_index;
+    bool needs_torch, from_index, from_directory;
+    bool from_source; /* for certain */
+    bool is_local;    /* its wheel has the tag that pip gives its own builds, as some indexes' wheels have too */
 };
 
 struct tb_distribution tb_distribution_read(const char *path, const char *name);

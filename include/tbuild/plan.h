@@ -90,8 +90,7 @@ struct tb_plan {
     uint64_t nvcc_thread_kib; /* what nvcc needs for one architecture of a heavy file; 0 if unknown */
     struct tb_expectation *expectations;
     size_t expectation_count;
-    struct tb_expectation *other_expectations; /* of the packages that are not built against torch */
-    size_t other_expectation_count;
+    struct tb_gpu_goal other_goal; /* for whatever else the command builds and installs */
     /* The lists of architectures in force, and what else decides whether code that was built earlier will do. Empty
      * without a list, and under --no-env. */
     struct tb_strv list_key;

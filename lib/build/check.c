@@ -41,7 +41,8 @@ static void diagnose(const struct tb_preflight *preflight, const struct tb_rules
     tb_diagnoser_feed(diagnoser, tb_buf_text(output), output->length);
     tb_diagnoser_finish(diagnoser, &context, &diagnosis);
     tb_diagnoser_free(diagnoser);
-    if (diagnosis.cause.text) {
+    /* Two packages may fail in the same way. */
+    if (diagnosis.cause.text && !tb_equal(check->kind, diagnosis.cause.kind)) {
         free(check->kind);
         check->kind = tb_strdup(diagnosis.cause.kind);
         tb_remedies_move(&check->remedies, &diagnosis.remedies);
@@ -180,7 +181,7 @@ static void advise_on_code(const struct tb_preflight *preflight, const struct tb
 static struct tb_evidence gate_evidence(const struct tb_preflight *preflight, const struct tb_expectation *expected,
                                         const struct tb_stats *stats)
 {
-    size_t built = preflight->plan.other_expectation_count;
+    size_t built = preflight->unplanned.count;
 
     if (expected->was_installed)
         return (struct tb_evidence){0};
@@ -213,14 +214,14 @@ static bool check_package(const struct tb_preflight *preflight, const struct tb_
     evidence.error = last_line(copy);
     evidence.code = &code;
 
-    /* Of what may be no extension, only a fault that is certain is told. */
+    /* Of what may be no extension, a fault is told only if it is certain. */
     bool ran_nvcc = evidence.compiled_for_gpu && evidence.compiled;
     bool is_doubtful = expected->guessed && !ran_nvcc && !imported.has_device_code;
     struct tb_expectation judged = *expected;
     judged.cuda &= !is_doubtful;
 
     struct tb_package_check found = tb_judge_package(&judged, &evidence);
-    if (is_doubtful && !found.import.is_broken) {
+    if (is_doubtful && !found.import.is_broken && found.import.check != TB_CHECK_OK) {
         free(found.text);
         return false;
     }
@@ -239,6 +240,24 @@ static bool check_package(const struct tb_preflight *preflight, const struct tb_
         fail(result, found.codes.count > 0 ? "no-code-for-gpu" : "no-cuda-code", found.text);
     free(found.text);
     return imported.has_device_code || found.codes.count > 0;
+}
+
+/* tbuild has planned nothing for the package, but can still see that what was compiled will not work. */
+static void check_unplanned(const struct tb_preflight *preflight, const char *entry, const struct tb_rules *rules,
+                            struct tb_run_result *result)
+{
+    const struct tb_facts *facts = &preflight->facts;
+    TB_AUTO_FREE char *name = tb_name_of(entry);
+    TB_CLEANUP(tb_distribution_done) struct tb_distribution found = tb_distribution_read(strchr(entry, '=') + 1, name);
+    struct tb_expectation expected = {
+        .package = name,
+        .tree = found.from_directory ? preflight->tree : NULL,
+        .goal = preflight->plan.other_goal,
+        .torch = facts->python.has_torch && (found.needs_torch || facts->source.project == TB_PROJECT_EXTENSION),
+        .guessed = true,
+    };
+
+    check_package(preflight, &expected, NULL, rules, result);
 }
 
 /* pip also leaves the wheels of dependencies, which are not this build's. A name that was read from a URL, or not at
@@ -277,7 +296,7 @@ static void check_nvcc_ran(const struct tb_preflight *preflight, const struct tb
     tb_strv_take(&result->notes, text);
 }
 
-static bool compiled_anything(const struct tb_stats *stats)
+bool tb_compiled_anything(const struct tb_stats *stats)
 {
     return stats->jobs > 0 || stats->compiled_for_gpu;
 }
@@ -287,7 +306,7 @@ static void check_sync_compiled(const struct tb_preflight *preflight, const stru
                                 struct tb_run_result *result)
 {
     if (preflight->facts.command.installer == TB_BY_UV && tb_strv_has(&preflight->typed, "sync") && expected->tree &&
-        expected->package && !preflight->options->no_gate && !compiled_anything(&result->stats) &&
+        expected->package && !preflight->options->no_gate && !tb_compiled_anything(&result->stats) &&
         !preflight->facts.command.reinstalls)
         tb_strv_take(&result->notes,
                      tb_format("nothing was compiled. After an edit of its source, add `--reinstall-package %s`",
@@ -343,7 +362,7 @@ void tb_check_result(const struct tb_preflight *preflight, const struct tb_rules
         bool is_pytorch = facts->source.project == TB_PROJECT_PYTORCH, has_code = false;
 
         /* Such a package may be an extension only if it was compiled, now or earlier. */
-        if (expected->guessed && !compiled_anything(&result->stats) && !expected->was_installed &&
+        if (expected->guessed && !tb_compiled_anything(&result->stats) && !expected->was_installed &&
             !tb_wheel_cache_has(preflight, expected->package))
             continue;
         if (can_import && is_pytorch)
@@ -356,9 +375,8 @@ void tb_check_result(const struct tb_preflight *preflight, const struct tb_rules
             check_nvcc_ran(preflight, expected, result);
         check_sync_compiled(preflight, expected, result);
     }
-    for (size_t i = 0; can_import && i < preflight->plan.other_expectation_count; i++)
-        if (compiled_anything(&result->stats) && tb_cancel_signal() == 0)
-            check_package(preflight, &preflight->plan.other_expectations[i], NULL, rules, result);
+    for (size_t i = 0; can_import && i < preflight->unplanned.count && tb_cancel_signal() == 0; i++)
+        check_unplanned(preflight, preflight->unplanned.items[i], rules, result);
     for (size_t i = 0; can_import && facts->gpus.count > 0 && i < preflight->typed.count; i++)
         if (tb_ends_with(preflight->typed.items[i], ".whl") && tb_cancel_signal() == 0)
             check_wheel_file(preflight, preflight->typed.items[i], result);

@@ -76,6 +76,7 @@ static void drop_plan(struct tb_preflight *preflight)
     free(preflight->wheel_cache.shared);
     free(preflight->wheel_cache.own);
     preflight->wheel_cache = (struct tb_wheel_cache){0};
+    tb_strv_done(&preflight->unplanned);
     tb_strv_done(&preflight->command);
     tb_strv_done(&preflight->vars);
 }
@@ -142,7 +143,8 @@ void tb_preflight_review_install(struct tb_preflight *preflight, struct tb_run_r
             tb_note_replacement(&preflight->around, &after, result);
         return;
     }
-    if (before->python.has_torch && (before->command.installs || before->command.syncs))
+    bool may_replace_torch = before->python.has_torch && (before->command.installs || before->command.syncs);
+    if (may_replace_torch || (before->python.path && before->command.installs && result->outcome == TB_OK))
         read_facts(preflight, &after);
     if (after.python.path)
         tb_note_install(preflight, &after, result);

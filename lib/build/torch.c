@@ -1,4 +1,4 @@
-/* Around an install: the file of constraints that keeps the installed torch, and afterwards what became of it. */
+/* Around an install: the file of constraints that keeps the installed torch, and afterwards what was installed. */
 #include "tbuild/build.h"
 
 #include <errno.h>
@@ -152,17 +152,29 @@ static void note_pick(struct tb_preflight *preflight, const char *name, const ch
     };
 }
 
+/* A downloaded wheel is not this build's result. */
+static bool was_built(const char *name, const char *path, const struct tb_stats *stats)
+{
+    TB_CLEANUP(tb_distribution_done) struct tb_distribution installed = tb_distribution_read(path, name);
+
+    return installed.from_source || (installed.from_index && installed.is_local && tb_compiled_anything(stats));
+}
+
 void tb_note_install(struct tb_preflight *preflight, const struct tb_facts *after, struct tb_run_result *result)
 {
     const struct tb_facts *before = &preflight->facts;
 
-    tb_note_replacement(before, after, result);
-    for (size_t i = 0; preflight->constraints_file && i < after->python.distributions.count; i++) {
-        const char *entry = after->python.distributions.items[i];
+    if (before->python.has_torch)
+        tb_note_replacement(before, after, result);
+    for (size_t i = 0; i < after->python.distributions.count; i++) {
+        const char *entry = after->python.distributions.items[i], *path = strchr(entry, '=') + 1;
         TB_AUTO_FREE char *name = tb_name_of(entry);
 
-        if (!tb_strv_has(&before->python.distributions, entry))
-            note_pick(preflight, name, strchr(entry, '=') + 1, result);
+        if (preflight->constraints_file && !tb_strv_has(&before->python.distributions, entry))
+            note_pick(preflight, name, path, result);
+        if (!tb_equal(tb_env_get(&before->python.stamps, name), tb_env_get(&after->python.stamps, name)) &&
+            !is_expected(&preflight->plan, name) && !tb_equal(name, "torch") && was_built(name, path, &result->stats))
+            tb_strv_add(&preflight->unplanned, entry);
     }
 }
 

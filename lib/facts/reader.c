@@ -48,6 +48,7 @@ static void python_done(struct tb_python *python)
 {
     tb_strv_done(&python->missing);
     tb_strv_done(&python->distributions);
+    tb_strv_done(&python->stamps);
     tb_strv_done(&python->versions);
     tb_strv_done(&python->torch_arch_names);
 }

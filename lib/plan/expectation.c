@@ -226,25 +226,13 @@ void add_expectation(struct planner *planner, const struct package *package)
     plan->expectations[plan->expectation_count++] = expected;
 }
 
-/* tbuild plans nothing for such a package, but can still see that what it compiled will not work. */
-void add_other_expectations(struct planner *planner)
+void set_other_goal(struct planner *planner)
 {
-    const struct tb_facts *facts = planner->facts;
-    struct tb_plan *plan = planner->plan;
+    static const struct tb_requirement requirement = {.guessed = true};
+    struct package unknown;
 
-    plan->other_expectations = tb_resize(NULL, facts->other_count + 1, sizeof *plan->other_expectations);
-    for (size_t i = 0; i < facts->other_count; i++) {
-        struct package package;
-
-        if (!facts->others[i].name)
-            continue;
-        package_init(&package, planner, &facts->others[i]);
-        struct tb_expectation expected = {.package = tb_strdup(facts->others[i].name),
-                                          .tree = tb_strdup_or_null(facts->others[i].tree),
-                                          .goal = find_goal(planner, &package),
-                                          .guessed = true};
-        expected.goal.listed.count = 0; /* that list is torch's, which this package does not read */
-        plan->other_expectations[plan->other_expectation_count++] = expected;
-        package_done(&package);
-    }
+    package_init(&unknown, planner, &requirement);
+    planner->plan->other_goal = find_goal(planner, &unknown);
+    planner->plan->other_goal.listed.count = 0; /* that list is torch's, which the package may never read */
+    package_done(&unknown);
 }

@@ -127,7 +127,7 @@ void tb_plan_make(struct tb_plan *plan, const struct tb_facts *facts, const stru
 
     size_t first = plan->finding_count;
     (facts->source.project != TB_PROJECT_OTHER ? plan_torch_build : plan_other_build)(&planner);
-    add_other_expectations(&planner);
+    set_other_goal(&planner);
     complete_key(&planner);
     check_stated(&planner);
     check_arch_lists(&planner);

@@ -221,17 +221,6 @@ bool tb_plan_refuses(const struct tb_plan *plan)
     return false;
 }
 
-static void free_expectations(struct tb_expectation *expectations, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        free(expectations[i].package);
-        free(expectations[i].tree);
-        free(expectations[i].modules);
-        free(expectations[i].switch_advice);
-    }
-    free(expectations);
-}
-
 void tb_plan_done(struct tb_plan *plan)
 {
     for (size_t i = 0; i < plan->change_count; i++) {
@@ -244,14 +233,19 @@ void tb_plan_done(struct tb_plan *plan)
         free(plan->findings[i].text);
         tb_remedy_done(&plan->findings[i].remedy);
     }
-    free_expectations(plan->expectations, plan->expectation_count);
-    free_expectations(plan->other_expectations, plan->other_expectation_count);
+    for (size_t i = 0; i < plan->expectation_count; i++) {
+        free(plan->expectations[i].package);
+        free(plan->expectations[i].tree);
+        free(plan->expectations[i].modules);
+        free(plan->expectations[i].switch_advice);
+    }
     for (size_t i = 0; i < plan->command_change_count; i++) {
         free(plan->command_changes[i].text);
         free(plan->command_changes[i].reason);
     }
     free(plan->command_changes);
     tb_shaping_done(&plan->shaping);
+    free(plan->expectations);
     free(plan->package);
     free(plan->changes);
     free(plan->findings);

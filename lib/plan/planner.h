@@ -160,7 +160,7 @@ void add_to_key(struct planner *planner, const char *part);
 void complete_key(struct planner *planner);
 void plan_shaping(struct planner *planner);
 void add_expectation(struct planner *planner, const struct package *package);
-void add_other_expectations(struct planner *planner);
+void set_other_goal(struct planner *planner);
 void check_installer(struct planner *planner, const struct package *package);
 void plan_compiler(struct planner *planner);
 void carry_options(struct planner *planner);

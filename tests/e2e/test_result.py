@@ -244,6 +244,21 @@ def test_every_package_of_a_command_is_checked(install, project, first):
     assert done.report["cause"]["text"].startswith("second 1")
 
 
+@pytest.mark.parametrize("wanted", [".", "v1.2.tar.gz", "ops"], ids=["again", "archive", "by-name"])
+def test_a_package_without_torch_is_checked_however_it_was_built(install, project, wanted):
+    project.write("setup.py", WITHOUT_TORCH)
+    project.write("k.cu", "    #define UNDEFINED" + KERNEL)
+    for path in project.dir / "v1.2.tar.gz", project.home / "index/ops-1.tar.gz":
+        with tarfile.open(path, "w:gz") as archive:
+            for name in "setup.py", "k.cu":
+                archive.add(project.dir / name, f"ops-1/{name}")
+    for _ in range(2 if wanted == "." else 1):
+        done = install("--force-reinstall", wanted, FIXED="87")
+        assert (done.returncode, done.report["cause"]["kind"]) == (1, "undefined-symbol")
+    assert compiles(project) == 1
+    assert install(write_wheel(project.dir, "unrelated", "1")).returncode == 0
+
+
 def test_torchs_list_is_not_asked_of_a_package_that_does_not_use_torch(install, project):
     project.write("setup.py", WITHOUT_TORCH)
     done = install(".", FIXED="90", TORCH_CUDA_ARCH_LIST="7.5")

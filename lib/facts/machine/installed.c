@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { ASKING_LIMIT_MS = 10000, COPY_LIMIT_MS = 600000 };
 
@@ -53,6 +54,16 @@ static tb_version installed_version(struct reader *reader, const char *name)
     return tb_version_parse(version_at(reader, tb_env_get(&reader->facts->python.distributions, name)));
 }
 
+/* An installer makes a dist-info afresh, but setuptools rewrites an egg-info's files in place. */
+static const char *stamp_of(struct reader *reader, const char *path)
+{
+    struct stat info;
+
+    if (stat(TEXT(reader, "%s/PKG-INFO", path), &info) < 0 && stat(path, &info) < 0)
+        return "";
+    return TEXT(reader, "%lld.%ld", (long long)info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
+}
+
 void read_distributions(struct reader *reader, const char *own_site)
 {
     struct tb_python *python = &reader->facts->python;
@@ -70,8 +81,10 @@ void read_distributions(struct reader *reader, const char *own_site)
         const char *first = name ? tb_env_get(&python->distributions, name) : NULL;
 
         /* An uninstall may leave the directory behind. */
-        if (name && (!first || !*read_metadata(reader, first)))
+        if (name && (!first || !*read_metadata(reader, first))) {
             tb_env_set(&python->distributions, name, path);
+            tb_env_set(&python->stamps, name, stamp_of(reader, path));
+        }
     }
     read_versions(reader, reader->facts->source.build_requires);
     for (size_t i = 0; i < reader->facts->requirement_count; i++)
@@ -95,6 +108,7 @@ struct tb_distribution tb_distribution_read(const char *path, const char *name)
     for (char *dash = module; (dash = strchr(dash, '-'));)
         *dash = '_';
     reader_init(&reader, &facts, &(struct tb_strv){0});
+    const char *origin = read_text(&reader, path, "direct_url.json"), *wheel = read_text(&reader, path, "WHEEL");
     struct tb_distribution distribution = {
         .version = tb_strdup_or_null(version_at(&reader, path)),
         .module = has_file(&reader, parent_directory(&reader, path), TEXT(&reader, "%s/__init__.py", module))
@@ -102,7 +116,10 @@ struct tb_distribution tb_distribution_read(const char *path, const char *name)
                       : NULL,
         .needs_torch =
             match_first(&reader, read_metadata(&reader, path), "^Requires-Dist: *torch( *[(<>=!~][^;\n]*)?\r?$"),
-        .from_index = !has_file(&reader, path, "direct_url.json"),
+        .from_index = !*origin,
+        .from_directory = strstr(origin, "\"dir_info\""),
+        .from_source = !*wheel || (*origin && !match_first(&reader, origin, "\\.whl[\"#?]")),
+        .is_local = match_first(&reader, wheel, "^Tag: .*-linux_"),
     };
     reader_done(&reader);
     tb_facts_done(&facts);
