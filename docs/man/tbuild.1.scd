@@ -68,7 +68,7 @@ final. Statically linked compilers cannot be evicted.
 On a terminal, the output scrolls above a status line and a list of the jobs.
 The line shows progress, the time left, running and held jobs, and the memory in
 use. A job's figures after "of" come from an earlier build. A first build
-usually shows no time left.
+usually shows no time left, even when it is resumed.
 
 tbuild makes pip and uv verbose in order to read the build. A terminal shows
 that extra output only for a step that fails, or if you give the installer *-v*.
@@ -288,7 +288,8 @@ service's outcome in the journal has them as fields, except *TBUILD_REPORT* and
 
 SIGINT, SIGTERM and SIGQUIT cancel the build, and the report is still written.
 After Ctrl-C, jobs have ten seconds to clean up; a second Ctrl-C ends them at
-once. Ctrl-Z suspends the whole build. SIGHUP does not cancel it.
+once. Ctrl-Z suspends the whole build. SIGHUP does not cancel it, nor does a
+signal that tbuild was started to ignore, such as SIGINT after *&* in a script.
 
 No process of a stopped build is left behind, even when tbuild gets SIGKILL,
 except those of another user. A half-made target that make keeps is named in the

@@ -17,6 +17,7 @@ void tb_work_add_running(struct tb_work *work, const struct tb_job *job, uint64_
 {
     work->begun_ms += tb_job_weight_ms(TB_MIN(job->worked_ms, job->remembered_ms), job->remembered_kib, fair_share_kib);
     work->longest_ms = TB_MAX(work->longest_ms, tb_saturating_sub(job->remembered_ms, job->worked_ms));
+    work->has_gated_job |= job->gated;
 }
 
 static struct tb_time_left time_range(double known_ms, double guessed_ms, double fraction, uint64_t least_ms)
@@ -40,6 +41,13 @@ struct tb_time_left tb_pace_update(struct tb_pace *pace, struct tb_progress prog
     if (!pace->begun || fraction < pace->last_fraction - 0.2)
         *pace = (struct tb_pace){.begun = true, .began_ms = now_ms, .first_fraction = fraction, .first_work = work};
     pace->last_fraction = fraction;
+    /* Steps that end before any job does, such as a cache's hits, say nothing of the jobs to come. */
+    if (work.has_gated_job && work.jobs == pace->first_work.jobs)
+        pace->first_fraction = fraction;
+    /* After an interruption, the remembered jobs are the very ones that will not run. */
+    pace->has_run_remembered_job |= work.begun_ms > 0;
+    if (!pace->has_run_remembered_job)
+        work.outstanding_jobs = 0;
 
     double gained = fraction - pace->first_fraction, spent_ms = now_ms - pace->began_ms;
     double jobs = work.jobs - pace->first_work.jobs, done_ms = work.done_ms - pace->first_work.done_ms;

@@ -70,11 +70,12 @@ struct tb_work {
     uint64_t outstanding_ms;
     uint64_t begun_ms;   /* the weight of what the running jobs have done */
     uint64_t longest_ms; /* the most that a running job still needs, by the history */
+    bool has_gated_job;
 };
 
 /* Starts zeroed. */
 struct tb_pace {
-    bool begun;
+    bool begun, has_run_remembered_job;
     uint64_t began_ms;
     double first_fraction, last_fraction;
     struct tb_work first_work;
