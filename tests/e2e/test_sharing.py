@@ -9,8 +9,8 @@ import pytest
 from conftest import HELD, wait_for
 from processes import await_pid, state
 
-# Under a compiler's name, the shell runs its "source".
-JOB = "echo $$ >$0.pid; until [ -e $0.go ]; do sleep 0.05; done\n"
+# Under a compiler's name, the shell runs its "source". The subshell avoids vfork(), in which a stopped shell shows as D.
+JOB = "echo $$ >$0.pid; until [ -e $0.go ]; do (sleep 0.05); done\n"
 
 
 @pytest.fixture(autouse=True)
