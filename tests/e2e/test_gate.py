@@ -157,10 +157,11 @@ def test_plenty_of_memory_holds_nothing_back(project, standin):
 
 
 def test_a_lone_job_may_exceed_the_limit(project, standin):
-    write_jobs(project, standin, ["60 1.5 0.2"])
-    done = project.build("make", flags=["--memory", "30M"])
-    assert done.returncode == 0 and starts(project) == 1
-    assert any("job0.cc" in note and "--memory" in note for note in done.report["notes"])
+    """The limit is above the size of a sanitized tbuild, which the command has between fork and exec."""
+    objects = write_jobs(project, standin, ["240 1.5 0.2"])
+    done = project.build("make", flags=["--memory", "120M"])
+    assert done.returncode == 0 and starts(project) == 1 and objects[0].read_text() == "whole"
+    assert any("job0.cc needs more than --memory 120 MiB by itself" in note for note in done.report["notes"])
 
 
 def test_a_killed_compiler_runs_again(project, standin):
@@ -354,10 +355,3 @@ def test_a_packages_sizes_outlast_its_temporary_folder(project, standin):
     assert len(first) == 2 and keys() == first
     assert install("xformers").returncode == 0
     assert len(list(project.state.glob("trees/*.sizes"))) == 2
-
-
-def test_a_job_that_alone_exceeds_the_limit_runs_and_is_named(project, standin):
-    objects = write_jobs(project, standin, ["120 1 0.5"])
-    done = project.build("make", flags=["--memory", "60M"])
-    assert done.returncode == 0 and objects[0].read_text() == "whole"
-    assert any("needs more than --memory 60 MiB by itself" in note for note in done.report["notes"])
