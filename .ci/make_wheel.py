@@ -60,7 +60,8 @@ def pack(prefix: Path, machine: str, folder: Path) -> str:
 def build_wheel(wheel_directory: str, config_settings: object = None, metadata_directory: object = None) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         build = os.path.join(scratch, "build")
-        if subprocess.call(["meson", "setup", "--prefix=/usr", "--libdir=lib", "--strip", "-Dtests=false", build, str(ROOT)]) != 0:
+        setup = ["meson", "setup", "--prefix=/usr", "--libdir=lib", "--strip", "-Dtests=false", build, str(ROOT)]
+        if subprocess.call(setup, env={"CC": "cc", **os.environ}) != 0:  # without CC, meson would start any sccache
             sys.exit("tbuild needs a C compiler and four libraries. On Debian or Ubuntu:\n"
                      "  sudo apt-get install gcc pkg-config libuv1-dev libsystemd-dev libjansson-dev zlib1g-dev")
         subprocess.check_call(["meson", "install", "-C", build, "--quiet", "--destdir", scratch])

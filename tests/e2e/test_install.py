@@ -38,6 +38,9 @@ def test_run_then_install(project, tmp_path):
     assert "src/tensor.cpp:6" in cause["text"] and "accumulate" in cause["text"]
 
     build = checkout / "build-run"
+    compiles = json.loads((build / "compile_commands.json").read_text())
+    assert {entry["command"].split()[0] for entry in compiles} == {"cc"}, "meson has taken a compiler cache unasked"
+
     for step in (["configure", build, f"-Dprefix={tmp_path}/prefix"], ["install", "-C", build],
                  ["install", "-C", build, "--destdir", tmp_path / "stage"]):
         done = run("meson", *step)
