@@ -164,6 +164,23 @@ def test_a_lone_job_may_exceed_the_limit(project, standin):
     assert any("job0.cc needs more than --memory 120 MiB by itself" in note for note in done.report["notes"])
 
 
+def test_an_idle_fork_of_a_large_process_is_no_job(project):
+    """The first child keeps the script itself from being a job."""
+    project.write("fork.py", """import os, subprocess, time
+first = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
+memory = b"x" * (240 << 20)
+if os.fork() == 0:
+    time.sleep(3)
+    os._exit(0)
+os.wait()
+del memory
+first.communicate()
+""")
+    done = project.build("/usr/bin/python3", "fork.py", flags=["--memory", "120M"])
+    assert done.returncode == 0 and any("passed --memory" in note for note in done.report["notes"])
+    assert not any("(process " in note for note in done.report["notes"])
+
+
 def test_a_killed_compiler_runs_again(project, standin):
     objects = write_jobs(project, standin, ["1 600 0"])
     process = project.start("--report", project.report_path, "--", "make")

@@ -98,9 +98,11 @@ static void remove_ended_ungated_jobs(struct tb_jobs *jobs)
     }
 }
 
+/* A large process that has used no processor time is a fork, and shows its parent's memory. */
 static struct job *add_if_ungated_job(struct tb_jobs *jobs, const struct tb_process *process)
 {
-    if (process->rss_kib < UNGATED_JOB_KIB || process->has_children || tb_is_build_tool(process->name))
+    if (process->rss_kib < UNGATED_JOB_KIB || process->cpu_ticks == 0 || process->has_children ||
+        tb_is_build_tool(process->name))
         return NULL;
     struct job *job = tb_job_add(jobs, (struct job){
                                            .governed.known = tb_program_abilities(process->name) & TB_COMPILES,
