@@ -163,8 +163,9 @@ uint64_t tb_forecast_peak(const struct tb_forecast *forecast, const struct tb_jo
     uint64_t earlier_kib = TB_MAX(job->remembered_kib, TB_MAX(job->reached_kib, job->peak_kib));
     if (job->course.stage == TB_STAGE_PTXAS && earlier_kib > job->course.highest_kib + job->course.highest_kib / 8)
         return earlier_kib;
+    /* A later stage gives memory back slowly, and for minutes where cicc optimises. */
     if (has_levelled_off(job))
-        return seen_kib;
+        return is_first ? seen_kib : job->rss_kib;
 
     /* What is usual for its kind says more than jobs of other kinds do. */
     bool knows_kind = has_sibling(samples, job), is_guessed = !knows_kind && (samples->count == 0 || job->usual_kib);

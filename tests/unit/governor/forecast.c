@@ -147,6 +147,20 @@ START_TEST(each_stage_teaches_the_siblings_as_soon_as_it_ends)
 }
 END_TEST
 
+START_TEST(a_tail_that_has_long_stopped_growing_claims_what_it_holds)
+{
+    struct tb_forecast forecast = {0};
+    struct tb_job tail = {NVCC}, front_end = {NVCC};
+
+    follow(&forecast, &tail, "cicc:3000 cicc:400 cicc:1200");
+    follow(&forecast, &front_end, "cicc:3000");
+    tail.worked_ms = front_end.worked_ms = 60000;
+    ck_assert_uint_eq(follow(&forecast, &tail, "cicc:700"), 700);
+    ck_assert_uint_eq(follow(&forecast, &tail, "cicc:710"), 1500);
+    ck_assert_uint_eq(follow(&forecast, &front_end, "cicc:2000"), 3000);
+}
+END_TEST
+
 START_TEST(a_false_tail_inflates_no_claim)
 {
     struct tb_forecast forecast = {0};
@@ -206,6 +220,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, forgets_old_neighbours);
     tcase_add_test(tests, siblings_are_heard_among_jobs_of_other_kinds);
     ADD_ROWS(tests, claims_by_the_stage, courses);
+    tcase_add_test(tests, a_tail_that_has_long_stopped_growing_claims_what_it_holds);
     tcase_add_test(tests, a_false_tail_inflates_no_claim);
     tcase_add_test(tests, each_stage_teaches_the_siblings_as_soon_as_it_ends);
     ADD_ROWS(tests, expects_what_an_older_job_holds_meanwhile, overlaps);
