@@ -68,7 +68,9 @@ final. Statically linked compilers cannot be evicted.
 On a terminal, the output scrolls above a status line and a list of the jobs.
 The line shows progress, the time left, running and held jobs, and the memory in
 use. A job's figures after "of" come from an earlier build. A first build
-usually shows no time left, even when it is resumed.
+usually shows no time left, even when it is resumed. Progress and time left are
+those of the present run of make or ninja, and a package may have one for each
+of its extensions.
 
 tbuild makes pip and uv verbose in order to read the build. A terminal shows
 that extra output only for a step that fails, or if you give the installer *-v*.

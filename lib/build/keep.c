@@ -123,8 +123,8 @@ static char *describe(const struct kept_work *work, const char *directory)
     struct tb_buf text = {0};
 
     tb_buf_printf(&text, "the source is kept in `%s`", work->source);
-    if (work->objects > 0 && work->total >= work->objects)
-        tb_buf_printf(&text, ": %u of %u files", work->objects, work->total);
+    if (work->objects > 0 && work->missing > 0)
+        tb_buf_printf(&text, ": %u of %u files", work->objects, work->objects + work->missing);
     else if (work->objects > 0)
         tb_buf_printf(&text, ": %u file%s", work->objects, work->objects == 1 ? "" : "s");
     if (work->objects > 0)

@@ -79,12 +79,27 @@ static void set_listed(const char *path, bool is_listed)
 
 struct survey {
     uint64_t kib, fingerprint;
-    unsigned objects, total;
+    unsigned objects, missing;
     bool is_incremental;
 };
 
-/* 0 for CMake's file, which lists targets that will not be built. */
-static unsigned count_ninja_objects(const char *path)
+/* Whether the object that a build statement makes is absent. In ninja's paths, "$" escapes the next character. */
+static bool lacks_object(const char *ninja_file, const char *outputs)
+{
+    TB_CLEANUP(tb_buf_done) struct tb_buf path = {0};
+
+    if (*outputs != '/')
+        tb_buf_add(&path, ninja_file, tb_basename(ninja_file) - ninja_file);
+    for (const char *at = outputs; !strchr(": \n", *at); at++) {
+        at += *at == '$' && at[1];
+        tb_buf_add(&path, at, 1);
+    }
+    return tb_ends_with(tb_buf_text(&path), ".o") && access(tb_buf_text(&path), F_OK) < 0;
+}
+
+/* torch writes the file anew for each extension, so it need not list the objects that are there. 0 for CMake's file,
+ * which lists targets that will not be built. */
+static unsigned count_missing_objects(const char *path)
 {
     TB_CLEANUP(tb_buf_done) struct tb_buf text = {0};
     unsigned count = 0;
@@ -92,7 +107,7 @@ static unsigned count_ninja_objects(const char *path)
     if (tb_read_file(path, 64 << 20, &text) < 0 || tb_after(tb_buf_text(&text), "# CMAKE generated"))
         return 0;
     for (const char *at = tb_buf_text(&text); (at = strstr(at, "\nbuild ")); at++)
-        count += memmem(at, strcspn(at + 1, "\n"), ".o: ", strlen(".o: ")) != NULL;
+        count += lacks_object(path, at + strlen("\nbuild "));
     return count;
 }
 
@@ -118,7 +133,7 @@ static void survey(const char *directory, const struct tb_user *owner, struct su
         sum->objects += tb_ends_with(entry->fts_name, ".o") && !strstr(entry->fts_path, "/CompilerId");
         sum->is_incremental |= tb_is_one_of(entry->fts_name, "build.ninja Makefile.cmake");
         if (tb_equal(entry->fts_name, "build.ninja"))
-            sum->total += count_ninja_objects(entry->fts_path);
+            sum->missing += count_missing_objects(entry->fts_path);
     }
     if (walk)
         fts_close(walk);
@@ -165,7 +180,7 @@ static uint64_t find_work(const struct kept *kept, const char *marks, struct kep
         survey(tb_env_get(&mark, "build"), NULL, &found);
         if (ret && (!ret->source || found.objects > ret->objects)) {
             free(ret->source);
-            *ret = (struct kept_work){tb_strdup(source), found.objects, found.total, found.is_incremental,
+            *ret = (struct kept_work){tb_strdup(source), found.objects, found.missing, found.is_incremental,
                                       tb_env_get(&mark, "environment") && found.objects > 0};
         }
     }

@@ -13,10 +13,10 @@ struct kept {
 
 /* What a backend that did not succeed has left. */
 struct kept_work {
-    char *source;            /* NULL for none */
-    unsigned objects, total; /* `total` is 0 where no ninja file tells it */
-    bool is_incremental;     /* ninja or make compiles there, and setuptools alone would start over */
-    bool needs_environment;  /* its objects were compiled in an isolated one */
+    char *source;              /* NULL for none */
+    unsigned objects, missing; /* `missing` is 0 where no ninja file tells it */
+    bool is_incremental;       /* ninja or make compiles there, and setuptools alone would start over */
+    bool needs_environment;    /* its objects were compiled in an isolated one */
     uint64_t ms;
 };
 

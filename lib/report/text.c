@@ -75,6 +75,8 @@ static void add_headline(struct screen *screen, const struct tb_run_result *resu
 {
     struct tb_progress progress = result->diagnosis.progress;
     bool is_run = result->duration_ms >= 0, ok = result->outcome == TB_OK;
+    /* The last step may be the one that failed. A build that ended in any other way had gone on past that count. */
+    bool has_place = !ok && progress.percent >= 0 && (progress.percent < 100 || result->outcome == TB_FAILED);
 
     tb_buf_puts(screen->out, "tbuild: ");
     if (ok && !is_run && count_passed_over(&result->diagnosis, false) > 0)
@@ -84,9 +86,9 @@ static void add_headline(struct screen *screen, const struct tb_run_result *resu
                    is_run ? headlines[result->outcome].of_run : headlines[result->outcome].of_log);
     if (is_run && result->outcome != TB_REFUSED)
         tb_buf_printf(screen->out, " %s %s", ok ? "in" : "after", tb_duration_label(result->duration_ms).text);
-    if (!ok && progress.percent >= 0 && progress.total > 0)
+    if (has_place && progress.total > 0)
         tb_buf_printf(screen->out, ", at step %u of %u", progress.done, progress.total);
-    else if (!ok && progress.percent >= 0)
+    else if (has_place)
         tb_buf_printf(screen->out, ", at %d%%", progress.percent);
     tb_buf_puts(screen->out, "\n");
 }

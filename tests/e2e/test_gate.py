@@ -164,6 +164,13 @@ def test_a_lone_job_may_exceed_the_limit(project, standin):
     assert any("job0.cc needs more than --memory 120 MiB by itself" in note for note in done.report["notes"])
 
 
+def test_a_lone_job_that_passes_the_limit_only_with_its_tools_is_named(project, standin):
+    write_jobs(project, standin, ["220 2.5 0.2"])
+    script = "import subprocess; memory = b'x' * (100 << 20); subprocess.call('make')"
+    [note] = project.build("/usr/bin/python3", "-c", script, flags=["--memory", "250M"]).report["notes"]
+    assert re.match(r"job0.cc needs more than --memory 250 MiB, with the \d+ MiB of the build's own tools", note)
+
+
 def test_an_idle_fork_of_a_large_process_is_no_job(project):
     """The first child keeps the script itself from being a job."""
     project.write("fork.py", """import os, subprocess, time

@@ -146,6 +146,18 @@ def test_an_interrupted_install_is_taken_up_again(project, install, number):
     assert install.compiled() == ["z"] and install.left() == []
 
 
+def test_files_are_counted_over_extensions_that_share_a_ninja_file(project, install):
+    second = """with open("build/build.ninja", "w") as file:
+            file.write("rule cc\\n command = cc -c $in -o $out\\n"
+                       f"build {here}/build/c$ c.o: cc ../a.c\\nbuild z.o: cc ../z.c || {here}/build/c$ c.o\\n")
+        subprocess.run(["ninja", "-C", "build"], check=True)"""
+    project.write("kern-1.0/backend.py", BACKEND.replace(
+        'subprocess.run(["ninja", "-C", "build"], check=True)',
+        f'subprocess.run(["ninja", "-C", "build", "a.o", "b.o"], check=True)\n        {second}'))
+    install.pack()
+    assert any(": 3 of 4 files, " in note for note in install.run().report["notes"])
+
+
 def test_fix_goes_on_from_the_kept_objects(project, install):
     project.write("kern-1.0/backend.py", BACKEND.replace("&& cc ", "&& c++ "))
     project.write("kern-1.0/z.c", "std::uint32_t z;\n")

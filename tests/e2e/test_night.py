@@ -86,6 +86,18 @@ def test_a_unit_that_has_stopped_has_one_record_and_has_run_its_hook_once(projec
     assert ((project.dir / "hooked").read_text(), len(list(project.state.glob("runs/*")))) == (hooked, 1)
 
 
+def test_a_count_that_has_ended_is_not_the_progress(project):
+    """As between two extensions of one package."""
+    project.write("build.ninja", "rule run\n command = $do\nbuild a: run\n do = true\n"
+                                 "build b: run a\n do = until [ -e go ]; do sleep 0.1; done\n")
+    project.start("--name", "night", "--", "sh", "-c", "ninja && sleep 600")
+    wait_for(lambda: (project.record() / "live.json").exists())
+    wait_for(lambda: status(project, "night")["line"].startswith("50% 1/2"))
+    project.write("go", "")
+    line = wait_for(lambda: "50%" not in (now := status(project, "night")["line"]) and now)
+    assert "%" not in line and "seconds_left" not in status(project, "night")
+
+
 def test_a_failed_hook_is_on_record(project):
     done = project.build("true", flags=["--on-finish", "exit 4"])
     assert done.returncode == 0 and "status 4" in done.report["hook_failure"]

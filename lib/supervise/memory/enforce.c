@@ -78,8 +78,9 @@ static void announce_hold(struct tb_jobs *jobs, const char *verb, const struct j
     if (hold != TB_HOLD_MEMORY)
         tb_tell(jobs->context, TB_EVENT_ROUTINE, "%s %s %s", verb, job->file, tb_hold_words(hold));
     else
-        tb_tell(jobs->context, TB_EVENT_ROUTINE, "%s %s: it may need %s, the other jobs may need %s, and there is %s",
-                verb, job->file, tb_size_label(job->governed.claim_kib).text, tb_size_label(others_kib).text,
+        tb_tell(jobs->context, TB_EVENT_ROUTINE,
+                "%s %s: it may need %s, the other jobs may need %s, and there is %s for jobs", verb, job->file,
+                tb_size_label(job->governed.claim_kib).text, tb_size_label(others_kib).text,
                 tb_size_label(state.capacity_kib).text);
 }
 

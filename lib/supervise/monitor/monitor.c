@@ -35,8 +35,10 @@ struct tb_time_left tb_pace_update(struct tb_pace *pace, struct tb_progress prog
 {
     double fraction = fraction_of(progress);
 
-    if (progress.percent < 0)
+    if (progress.percent < 0) {
+        pace->begun = false;
         return (struct tb_time_left){0};
+    }
     /* Progress that falls far back belongs to the next stage of the build. */
     if (!pace->begun || fraction < pace->last_fraction - 0.2)
         *pace = (struct tb_pace){.begun = true, .began_ms = now_ms, .first_fraction = fraction, .first_work = work};
@@ -82,14 +84,15 @@ static void report_status(struct tb_jobs *jobs, struct tb_pace *pace, struct tb_
 {
     const struct tb_supervision *settings = &jobs->context->settings;
     struct tb_status status = {
-        .progress = progress,
+        /* A count that has ended says nothing of what the build does now, such as its next extension. */
+        .progress = progress.percent < 100 ? progress : (struct tb_progress){.percent = -1},
         .jobs = tb_governor_state(jobs->governor),
         .elapsed_ms = tb_now(jobs->context),
         .memory_kib = jobs->build_kib,
         .has_terminal = has_terminal,
     };
 
-    status.left = tb_pace_update(pace, progress, sum_work(jobs), status.elapsed_ms);
+    status.left = tb_pace_update(pace, status.progress, sum_work(jobs), status.elapsed_ms);
     status.listed = tb_resize(NULL, status.jobs.running + status.jobs.held, sizeof *status.listed);
     for (const struct job *job = jobs->list; job; job = job->next)
         status.listed[status.listed_count++] = (struct tb_named_job){tb_job_listed(jobs, job), job->file};

@@ -67,6 +67,10 @@ static const struct {
      "  cause:  Too new\n"
      "  try:    Use CUDA 9\n"
      "  warn:   w\n"},
+    {"{'outcome':'cancelled','seconds':60,'progress':{'percent':66,'done':2,'total':3}}",
+     "tbuild: build cancelled after 1m00s, at step 2 of 3\n"},
+    {"{'outcome':'cancelled','seconds':60,'progress':{'percent':100,'done':3,'total':3}}",
+     "tbuild: build cancelled after 1m00s\n"},
     {"{'outcome':'failed','seconds':11520,'progress':{'percent':50,'done':2,'total':4},'target':'a.o','log':'/l',"
      "'cause':{'line':9,'text':'h.h:1:1: error: \\u001b[2Jx','count':3,'context':[{'line':7,'text':'a.c:5:1:   "
      "required from here'},"

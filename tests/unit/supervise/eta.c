@@ -35,7 +35,9 @@ START_TEST(a_second_stage_starts_afresh)
 {
     struct tb_pace pace = {0};
 
-    tb_pace_update(&pace, (struct tb_progress){0, 0, 100}, (struct tb_work){0}, 0);
+    tb_pace_update(&pace, (struct tb_progress){0, 0, _i ? 10 : 90}, (struct tb_work){0}, 0);
+    if (_i)
+        tb_pace_update(&pace, (struct tb_progress){.percent = -1}, (struct tb_work){0}, 1000);
     tb_pace_update(&pace, (struct tb_progress){0, 0, 0}, (struct tb_work){0}, 500000);
     ck_assert_int_eq(tb_pace_update(&pace, (struct tb_progress){0, 0, 50}, (struct tb_work){0}, 510000).likely_ms,
                      10000);
@@ -80,7 +82,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     ADD_ROWS(tests, time_left, paces);
-    tcase_add_test(tests, a_second_stage_starts_afresh);
+    tcase_add_loop_test(tests, a_second_stage_starts_afresh, 0, 2);
     tcase_add_test(tests, a_resumed_build_goes_by_the_jobs_that_run);
     tcase_add_loop_test(tests, only_what_is_not_remembered_is_in_doubt, 0, 2);
     tcase_add_test(tests, a_job_weighs_by_the_jobs_that_it_keeps_out);
