@@ -102,6 +102,16 @@ def test_shells_with_job_control_get_the_terminal_in_turn(project, terminal, she
     assert terminal.outcome() == "ok"
 
 
+def test_a_shell_that_ends_while_tbuild_looks_at_it_is_not_taken_for_the_users(project, terminal):
+    project.write("slow.c", """#include <sys/syscall.h>
+#include <unistd.h>
+pid_t getpgid(pid_t pid) { pid_t group = syscall(SYS_getpgid, pid); if (group > 0) sleep(1); return group; }
+""")
+    subprocess.check_call(["cc", "-shared", "-fPIC", "slow.c", "-o", "slow.so"], cwd=project.dir)
+    terminal.build("for n in 1 2; do dash -ic 'sleep 0.6; kill -KILL $$'; done; true", before="LD_PRELOAD=./slow.so")
+    assert terminal.outcome() == "ok"
+
+
 def test_a_build_that_no_shell_could_bring_back_does_not_wait_for_the_terminal(project, terminal):
     terminal.build(f"{HELD}; bash --norc -ic true && ! head -n1 /dev/tty", before="(", after="&); echo left$?")
     terminal.await_text("left0")

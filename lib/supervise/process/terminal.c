@@ -39,9 +39,9 @@ static enum holder find_holder(const struct tb_terminal *terminal)
         return TBUILD;
     if (foreground == terminal->group || (terminal->is_away && killpg(foreground, 0) < 0 && errno == ESRCH))
         return BUILD;
-    bool has_no_leader = getpgid(foreground) < 0;
-    return (terminal->is_away && has_no_leader) || tb_process_is_within(foreground, terminal->group) ? INNER_SHELL
-                                                                                                     : OUTER_SHELL;
+    /* In this order, a leader that ends between the two looks is still the build's. */
+    bool is_inner = tb_process_is_within(foreground, terminal->group) || (terminal->is_away && getpgid(foreground) < 0);
+    return is_inner ? INNER_SHELL : OUTER_SHELL;
 }
 
 static void stop_self(void *unused)
