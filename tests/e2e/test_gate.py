@@ -157,7 +157,6 @@ def test_plenty_of_memory_holds_nothing_back(project, standin):
 
 
 def test_a_lone_job_may_exceed_the_limit(project, standin):
-    """The limit is above the size of a sanitized tbuild, which the command has between fork and exec."""
     objects = write_jobs(project, standin, ["240 1.5 0.2"])
     done = project.build("make", flags=["--memory", "120M"])
     assert done.returncode == 0 and starts(project) == 1 and objects[0].read_text() == "whole"

@@ -204,18 +204,19 @@ void tb_jobs_note_excess(struct tb_jobs *jobs)
             biggest = !biggest || job->governed.rss_kib > biggest->governed.rss_kib ? job : biggest;
         }
     }
+    const struct job *lone = count == 1 ? biggest : NULL;
     bool is_over = build_kib > limit_kib + limit_kib * TOLERANCE_PERCENT / 100;
-    if (biggest && count == 1 && biggest->governed.rss_kib > limit_kib) {
+
+    if (lone && lone->governed.rss_kib > limit_kib) {
         tb_jobs_note_once(jobs, TB_NOTE_OVERSIZE,
-                          "%s needs more than --memory %s by itself; such a job runs over the limit", biggest->file,
+                          "%s needs more than --memory %s by itself; such a job runs over the limit", lone->file,
                           tb_size_label(limit_kib).text);
-    } else if (is_over && biggest && count == 1 && biggest->governed.gated &&
-               biggest->governed.rss_kib > build_kib / 2) {
-        tb_jobs_note_once(
-            jobs, TB_NOTE_OVERSIZE,
-            "%s needs more than --memory %s, with the %s of the build's own tools; such a job runs alone, "
-            "and over the limit",
-            biggest->file, tb_size_label(limit_kib).text, tb_size_label(build_kib - biggest->governed.rss_kib).text);
+    } else if (is_over && lone && lone->governed.gated && lone->governed.rss_kib > build_kib / 2) {
+        tb_jobs_note_once(jobs, TB_NOTE_OVERSIZE,
+                          "%s needs more than --memory %s, with the %s of the build's own tools; such a job runs "
+                          "alone, and over the limit",
+                          lone->file, tb_size_label(limit_kib).text,
+                          tb_size_label(build_kib - lone->governed.rss_kib).text);
     } else if (is_over) {
         tb_jobs_note_once(jobs, TB_NOTE_OVER_LIMIT,
                           "the build passed --memory %s and took %s, in programs that are not safe to hold back%s%s",
